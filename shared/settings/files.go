@@ -10,7 +10,7 @@ import (
 // Folders say where a stage that turns files into files reads and writes.
 type Folders struct {
 	Input  string `desc:"the files to read: a folder, gs://bucket/prefix or s3://bucket/prefix"`
-	Output string `desc:"where to write: a folder or gs://bucket/prefix"`
+	Output string `desc:"where to write: a folder or gs://bucket/prefix, outside the input"`
 }
 
 // Compaction is compact-small-files' own.

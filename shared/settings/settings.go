@@ -53,15 +53,24 @@ type StateSettings struct {
 
 // Selection picks tables from the plan.
 type Selection struct {
-	Wave   int      `desc:"only the tables of this wave"`
+	Wave int `desc:"only the tables of this wave"`
+	TableNames
+}
+
+// TableNames picks tables where there are no waves.
+type TableNames struct {
 	Tables []string `desc:"only these source tables: schema.table names or globs, separated by commas"`
 }
 
-// Concurrency bounds the load on the source and the memory in use.
-type Concurrency struct {
+// Workers bound the memory in use.
+type Workers struct {
 	Parallel int `default:"4" desc:"how many tables are worked on at once"`
 	Readers  int `desc:"how many streams read the source at once (default one per core, from 2 to 4)"`
+}
 
+// Concurrency bounds the load on a source database.
+type Concurrency struct {
+	Workers
 	MaxConnections   int  `split_words:"true" desc:"the most connections that one task opens to the source (default parallel times readers)"`
 	MaxRowsPerSecond int  `split_words:"true" desc:"the most rows that one task reads from the source in a second"`
 	HashInSource     bool `split_words:"true" desc:"have the source compute fingerprints in SQL, which spares the network but costs it more CPU"`

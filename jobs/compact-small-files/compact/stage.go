@@ -22,7 +22,7 @@ import (
 var Stage = job.Stage{
 	Name:     "compact-small-files",
 	Summary:  "turn many small files into few large Parquet files, with a manifest that accounts for every row",
-	Settings: []any{&settings.Folders{}, &settings.Compaction{}, &settings.FileFormat{}, &settings.StateSettings{}, &settings.Concurrency{}},
+	Settings: []any{&settings.Folders{}, &settings.Compaction{}, &settings.FileFormat{}, &settings.StateSettings{}, &settings.TableNames{}, &settings.Workers{}},
 	Run:      run,
 }
 

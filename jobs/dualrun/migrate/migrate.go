@@ -22,13 +22,14 @@ import (
 	"github.com/dualrun/dualrun/shared/plan"
 	"github.com/dualrun/dualrun/shared/report"
 	"github.com/dualrun/dualrun/shared/schema"
+	"github.com/dualrun/dualrun/shared/settings"
 )
 
 // Stage is `dualrun migrate`.
 var Stage = job.Stage{
 	Name:     "migrate",
 	Summary:  "run one cycle: plan if there is no plan, load, merge, reconcile; it never swaps",
-	Settings: load.Stage.Settings,
+	Settings: append(slices.Clone(load.Stage.Settings), &settings.Merging{}, &settings.Comparing{}),
 	Run:      run,
 	After:    report.AfterLastTask("migrate"),
 }

@@ -22,7 +22,7 @@ import (
 var Stage = job.Stage{
 	Name:     "inventory-dump",
 	Summary:  "assess the source, and write a plan or add the new tables to it",
-	Settings: []any{&settings.SourceSettings{}, &settings.StateSettings{}, &settings.Selection{}, &settings.Assessing{}, &settings.SQLFiles{}, &input{}},
+	Settings: []any{&settings.SourceSettings{}, &settings.StateSettings{}, &settings.TableNames{}, &settings.Assessing{}, &settings.SQLFiles{}, &input{}},
 	Run:      run,
 }
 

@@ -29,8 +29,14 @@ import (
 var Stage = job.Stage{
 	Name:     "translate-sql",
 	Summary:  "flag SQL that would give other numbers, and have BigQuery Migration Service translate it",
-	Settings: []any{&settings.Folders{}, &settings.SQLFiles{}, &settings.TargetSettings{}, &settings.StateSettings{}},
+	Settings: []any{&folders{}, &settings.SQLFiles{}, &settings.TargetSettings{}, &settings.StateSettings{}},
 	Run:      run,
+}
+
+// folders are DUALRUN_INPUT and DUALRUN_OUTPUT as this stage's help has them.
+type folders struct {
+	Input  string `desc:"a folder or bucket of SQL: *.sql, *.bteq, *.pkb and the like"`
+	Output string `desc:"a folder or gs://bucket/prefix for findings and translations (default <state>/translated)"`
 }
 
 const (

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -127,10 +128,14 @@ func (f field) append(into *batch.Vector, text string) error {
 
 var layouts = map[schema.Kind]string{schema.Date: time.DateOnly, schema.Time: time.TimeOnly, schema.DateTime: time.DateTime, schema.Timestamp: time.DateTime}
 
+var tooLate = regexp.MustCompile(`^(infinity|24:00:00|\d{5,}-[^B]*)$`)
+
 func (f field) appendMoment(into *batch.Vector, text string) error {
 	moment, err := time.Parse(layouts[f.Type.Kind], strings.TrimSpace(text))
 	switch {
-	case err != nil: // before the year 1, infinite, or a day that only the Julian calendar has
+	case err != nil && tooLate.MatchString(text): // a rule that clamps has to know which end
+		into.AppendInt(math.MaxInt64)
+	case err != nil: // before the year 1, or a day that only the Julian calendar has
 		into.AppendInt(math.MinInt64)
 	case moment.Nanosecond()%1000 != 0:
 		return fault.Refuse("column %q has a value finer than a microsecond, which no %s holds; keep it as text with %s", f.Name, f.Type, plan.ColumnLine(f.Name, "type: STRING"))

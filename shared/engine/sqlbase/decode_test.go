@@ -73,6 +73,15 @@ func TestWhatServersSendArrivesExactlyOrStops(t *testing.T) {
 	}
 }
 
+func TestAMomentOutOfRangeIsAtTheEndThatItPassed(t *testing.T) {
+	for text, late := range map[string]bool{"infinity": true, "10000-01-01 00:00:00": true, "24:00:00": true, "-infinity": false, "0044-03-15 00:00:00 BC": false, "10000-01-01 BC": false} {
+		moment := schema.Of(schema.DateTime)
+		vector := batch.NewVector(moment)
+		require.NoError(t, field{Column: schema.Column{Type: moment}}.append(&vector, text))
+		assert.Equal(t, late, batch.Integers(vector.Take(), nil)[0] > 0, text)
+	}
+}
+
 func TestAnyTextAndAnyNumberSurviveTheWire(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		text := rapid.String().Draw(t, "text")

@@ -69,10 +69,7 @@ func Read() (Settings, error) {
 	}
 	err := cmp.Or(envconfig.Process(prefix, &s), envconfig.Process("CLOUD_RUN_TASK", &s.Task))
 	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
-		wanted := "a whole number"
-		if bad.TypeName == "bool" {
-			wanted = "true or false"
-		}
+		wanted := cmp.Or(map[string]string{"bool": "true or false", "time.Duration": "a time such as 90m or 2h"}[bad.TypeName], "a whole number")
 		err = fault.Refuse("%s is %q, but must be %s", bad.KeyName, bad.Value, wanted)
 	}
 	s.Run = cmp.Or(s.Run, os.Getenv("CLOUD_RUN_EXECUTION"))

@@ -65,6 +65,13 @@ func TestWritesMadeInBigQueryReachTheOriginalTables(t *testing.T) {
   - {source: raw_public.orders, target: public.orders, load: none}`)
 	back.Run("reconcile").Expect(0, "equal")
 
+	// The old writer has not stopped.
+	home.Exec("INSERT INTO orders OVERRIDING SYSTEM VALUE VALUES (7, 'only')")
+	assert.Contains(t, back.Run("incremental-merge").Expect(5, "refused").Table("raw_public.orders").Message, "DUALRUN_CONFIRM_OVERWRITE=raw_public.orders")
+	assert.Equal(t, "only", home.Value("SELECT note FROM orders WHERE id = 7"))
+	home.Exec("DELETE FROM orders WHERE id = 7")
+	back.Run("incremental-merge").Expect(0, "done")
+
 	untouched := home.Value("SELECT xmin::text FROM orders WHERE id = 2")
 	cloud.SQL(`UPDATE raw_public.orders SET note = 'new', size = 3 WHERE id = 1; DELETE FROM raw_public.orders WHERE id = 3;
 		INSERT INTO raw_public.orders VALUES (9, 'late', 4); UPDATE raw_public.kinds SET id = 2, m = 'sad' WHERE id = 1`)
@@ -86,6 +93,14 @@ func TestWritesMadeInBigQueryReachTheOriginalTables(t *testing.T) {
 		assert.Equal(t, "1new 2b 9late", home.Value(orders))
 		cloud.SQL("DELETE FROM raw_public.orders WHERE note IN ('big', 'twin'); UPDATE raw_public.orders SET note = 'late', size = 4 WHERE id = 9")
 	}
+
+	// It has come back.
+	home.Exec("UPDATE orders SET note = 'mine' WHERE id = 2")
+	assert.Contains(t, back.Run("incremental-merge").Expect(5, "refused").Table("raw_public.orders").Message, "someone else has written")
+	assert.Equal(t, "1new 2mine 9late", home.Value(orders))
+	back.Run("incremental-merge", "--confirm-overwrite", "raw_public.orders").Expect(0, "done")
+	assert.Equal(t, "1new 2b 9late", home.Value(orders))
+	back.Run("incremental-merge").Expect(0, "unchanged")
 }
 
 func TestLiveSQLServerIsFedAndKeptEqual(t *testing.T) {

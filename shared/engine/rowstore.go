@@ -13,6 +13,9 @@ import (
 
 // What the databases share that are a source on the way out and a target on the way back.
 
+// WayBack is a Target whose own tables, unlike a warehouse's copies, may hold the only copy of a row.
+type WayBack interface{ HoldsOriginals() }
+
 // IsDue reports whether a write has yet to be applied to a table with this stamp, and still may be.
 func (w Write) IsDue(exists bool, stamp Stamp) (bool, error) {
 	switch {

@@ -85,6 +85,8 @@ type Loading struct {
 type Merging struct {
 	Backfill     bool          `desc:"have Datastream backfill the selected tables again"`
 	BackfillWait time.Duration `split_words:"true" default:"1h" desc:"how long to wait for a table's unfinished Datastream backfill"`
+
+	ConfirmOverwrite []string `split_words:"true" desc:"on the way back: source tables, or globs, whose original table may lose what others have written to it"`
 }
 
 // Shrinking applies to the stages that remove rows.

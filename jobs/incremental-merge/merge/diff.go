@@ -31,8 +31,8 @@ func (w *work) byDiff(ctx context.Context, pair *transfer.Pair, repair string) e
 		return err
 	}
 	differences := fingerprint.Differences(sums.Source.Chunks, sums.Target)
-	// A live table is compared with what was last published, so one that someone else loaded needs a first write.
-	needsWrite := len(drift) > 0 || isRelaid(pair) || pair.Written == nil && (pair.Entry.Live || repair != "")
+	// A live table or an original is held to what was last published, so one that someone else loaded needs a first write.
+	needsWrite := len(drift) > 0 || isRelaid(pair) || pair.Written == nil && (pair.Entry.Live || isOriginal(pair) || repair != "")
 	if len(differences) == 0 && !needsWrite {
 		return settle(ctx, pair, repair != "")
 	}
@@ -41,6 +41,8 @@ func (w *work) byDiff(ctx context.Context, pair *transfer.Pair, repair string) e
 	}
 	if len(differences) == 0 { // someone made the source's change in the target too: publish it as ours
 		differences = drift
+	} else if err := w.checkOverwrite(pair); err != nil {
+		return err
 	}
 	standing, _, err := standingOf(ctx, pair)
 	if err != nil {

@@ -33,7 +33,7 @@ func Run(ctx context.Context, env *job.Env, skip map[string]bool) (job.Result, e
 	if err != nil {
 		return job.Result{}, err
 	}
-	m := &merger{Shrinking: env.Settings.Shrinking, buckets: env.Engines.Buckets, streams: datastream.NewClient(env.Settings.Merging, env.Settings.DryRun)}
+	m := &merger{Shrinking: env.Settings.Shrinking, confirmOverwrite: env.Settings.ConfirmOverwrite, buckets: env.Engines.Buckets, streams: datastream.NewClient(env.Settings.Merging, env.Settings.DryRun)}
 	defer m.streams.Close()
 	m.sides, err = env.SidesWith(ctx, func(ctx context.Context) (source engine.Source, err error) {
 		if source, m.noSource = env.Source(ctx); m.noSource == nil || !slices.ContainsFunc(tables, plan.Table.NeedsNoSource) {
@@ -58,6 +58,7 @@ type merger struct {
 	buckets  objects.Openers
 	streams  *datastream.Client
 	settings.Shrinking
+	confirmOverwrite []string
 }
 
 func (m *merger) table(ctx context.Context, entry plan.Table) (_ job.TableResult, err error) {

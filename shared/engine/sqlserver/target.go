@@ -43,6 +43,9 @@ func (t *Target) Identity() string { return t.server.Identity() }
 // Dialect implements engine.Warehouse.
 func (t *Target) Dialect() sqlgen.Dialect { return dialect{} }
 
+// HoldsOriginals implements engine.WayBack.
+func (*Target) HoldsOriginals() {}
+
 // MaxDecimalDigits implements engine.Publisher.
 func (t *Target) MaxDecimalDigits() int { return batch.MaxNarrowDigits }
 

@@ -1,0 +1,109 @@
+package fingerprint
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+)
+
+// appendInt is strconv.AppendInt without its loop and its copy, which cost as much as hashing the row.
+func appendInt(text []byte, value int64) []byte {
+	switch {
+	case uint64(value) < 1e8:
+		return appendShort(text, eightDigits(uint32(value)))
+	case value > 0:
+		return binary.LittleEndian.AppendUint64(appendInt(text, value/1e8), eightDigits(uint32(value%1e8))+asciiZeros)
+	case value == math.MinInt64:
+		return strconv.AppendInt(text, value, 10)
+	}
+	return appendInt(append(text, '-'), -value)
+}
+
+const asciiZeros = 0x3030303030303030
+
+// fourDigits has every number under 10,000 as a digit to each byte, the first in the lowest.
+var fourDigits = func() (table [1e4]uint32) {
+	for n := range uint32(len(table)) {
+		table[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
+	}
+	return table
+}()
+
+func eightDigits(value uint32) uint64 {
+	return uint64(fourDigits[value/1e4]) | uint64(fourDigits[value%1e4])<<32
+}
+
+func appendShort(text []byte, digits uint64) []byte {
+	zeros := bits.TrailingZeros64(digits|1<<56) & 56 // in bits; the last digit stays, also if it is 0
+	text = binary.LittleEndian.AppendUint64(text, (digits+asciiZeros)>>zeros)
+	return text[:len(text)-zeros>>3]
+}
+
+var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// appendDecimal writes the shortest digits, so that the scale of a column does not matter: 2.50 and 2.5 are one number.
+func appendDecimal(text []byte, unscaled decimal128.Num, scale int) []byte {
+	low := int64(unscaled.LowBits())
+	switch {
+	case unscaled.HighBits() != low>>63:
+		return placePoint(unscaled.BigInt().Append(text, 10), len(text), scale)
+	case scale >= len(powersOfTen), low == math.MinInt64:
+		return placePoint(appendInt(text, low), len(text), scale)
+	}
+	if low < 0 {
+		text, low = append(text, '-'), -low
+	}
+	text = appendInt(text, low/powersOfTen[scale])
+	fraction := eightDigits(uint32(low % powersOfTen[scale] * powersOfTen[8-scale]))
+	if fraction == 0 {
+		return text
+	}
+	text = binary.LittleEndian.AppendUint64(append(text, '.'), fraction+asciiZeros)
+	return text[:len(text)-bits.LeadingZeros64(fraction)/8]
+}
+
+// appendFloat writes 17 significant digits, which tell any two doubles apart and which every printf agrees on.
+func appendFloat(text []byte, value float64) []byte {
+	switch {
+	case math.IsNaN(value):
+		return append(text, "nan"...)
+	case math.IsInf(value, 1):
+		return append(text, "inf"...)
+	case math.IsInf(value, -1):
+		return append(text, "-inf"...)
+	case value == 0: // also -0, whose sign a warehouse need not keep
+		value = 0
+	}
+	return strconv.AppendFloat(text, value, 'e', 16, 64)
+}
+
+// placePoint turns the unscaled integer at text[start:] into its shortest decimal.
+func placePoint(text []byte, start, scale int) []byte {
+	switch text[start] {
+	case '-':
+		start++
+	case '0':
+		return text
+	}
+	for scale > 0 && text[len(text)-1] == '0' {
+		text, scale = text[:len(text)-1], scale-1
+	}
+	if scale == 0 {
+		return text
+	}
+	if missing := scale + 1 - (len(text) - start); missing > 0 {
+		text = append(text, make([]byte, missing)...)
+		copy(text[start+missing:], text[start:])
+		for i := range missing {
+			text[start+i] = '0'
+		}
+	}
+	point := len(text) - scale
+	text = append(text, 0)
+	copy(text[point+1:], text[point:])
+	text[point] = '.'
+	return text
+}

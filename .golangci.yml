@@ -58,7 +58,7 @@ linters:
             - pkg: github.com/dualrun/dualrun/shared/job
             - pkg: github.com/dualrun/dualrun/shared/report
         layer-4:
-          files: ["**/shared/fingerprint/*.go", "**/shared/format/*.go", "**/shared/sqlgen/*.go", "!$test"]
+          files: ["**/shared/fingerprint/*.go", "**/shared/format/**/*.go", "**/shared/sqlgen/*.go", "!$test"]
           deny:
             - pkg: github.com/dualrun/dualrun/shared/engine
             - pkg: github.com/dualrun/dualrun/shared/convert

@@ -25,7 +25,7 @@ import (
 	"github.com/dualrun/dualrun/integration/harness"
 	"github.com/dualrun/dualrun/shared/batch"
 	"github.com/dualrun/dualrun/shared/engine"
-	"github.com/dualrun/dualrun/shared/format"
+	"github.com/dualrun/dualrun/shared/format/parquetfile"
 	"github.com/dualrun/dualrun/shared/schema"
 )
 
@@ -85,7 +85,7 @@ func (u *unloader) unload(query, folder string) error {
 			return nil
 		}
 		var file bytes.Buffer
-		assert.NoError(u.t, format.WriteParquet(&file, columns, func(emit batch.Emit) error { return u.emit(columns, row, emit) }))
+		assert.NoError(u.t, parquetfile.WriteBatches(&file, columns, func(emit batch.Emit) error { return u.emit(columns, row, emit) }))
 		metadata := map[string]string{"Last-Modified": time.Now().UTC().Format(http.TimeFormat)}
 		_, err := u.bucket.PutObject("exit", folder+strconv.Itoa(files)+"_part_00.parquet", metadata, &file, int64(file.Len()), nil)
 		return err

@@ -27,7 +27,7 @@ import (
 	"github.com/dualrun/dualrun/shared/engine/duckdb"
 	"github.com/dualrun/dualrun/shared/engine/postgres"
 	"github.com/dualrun/dualrun/shared/fingerprint"
-	"github.com/dualrun/dualrun/shared/format"
+	"github.com/dualrun/dualrun/shared/format/parquetfile"
 	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/sqlgen"
 	"github.com/dualrun/dualrun/shared/store"
@@ -168,7 +168,7 @@ func (s *site) load(table engine.Definition, after int64, files ...[][]string) e
 	for _, rows := range files {
 		name := "staging/" + unique() + ".parquet"
 		require.NoError(s.t, s.state.Stream(s.t.Context(), name, func(w io.Writer) error {
-			return format.WriteParquet(w, table.Columns, func(emit batch.Emit) error {
+			return parquetfile.WriteBatches(w, table.Columns, func(emit batch.Emit) error {
 				builder := batch.NewBuilder(table.Columns, func(rows arrow.RecordBatch) error { summer.Add(rows); return emit(rows) })
 				for _, row := range rows {
 					for i, text := range row {

@@ -4,11 +4,15 @@ import (
 	"math/big"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/decimal256"
 
 	"github.com/dualrun/dualrun/shared/schema"
 )
+
+const int64Digits = 18
 
 // Digits is a decimal number as written, without the zeros that carry no value.
 type Digits struct {
@@ -51,7 +55,6 @@ func (v *Vector) AppendDecimalText(text string) bool {
 
 // AppendDigits adds a number, which must fit the column, to a decimal column of any width.
 func (v *Vector) AppendDigits(d Digits) {
-	const int64Digits = 18
 	padding := v.Type.Scale - len(d.Fraction)
 	if v.Type.Precision <= MaxNarrowDigits && len(d.Whole)+v.Type.Scale <= int64Digits {
 		var unscaled int64
@@ -75,4 +78,25 @@ func (v *Vector) AppendDigits(d Digits) {
 	} else {
 		v.appendWideDecimal(decimal256.FromBigInt(unscaled))
 	}
+}
+
+// DecimalsFit reports whether an array has no decimal with more digits than its type.
+func DecimalsFit(values arrow.Array) bool {
+	switch typed := values.(type) {
+	case *array.Decimal128:
+		precision := typed.DataType().(arrow.DecimalType).GetPrecision()
+		surelyBelow := decimal128.GetScaleMultiplier(int(min(precision, int64Digits))).LowBits()
+		for row, value := range typed.Values() {
+			if (value.HighBits() != 0 || value.LowBits() >= surelyBelow) && !value.FitsInPrecision(precision) && typed.IsValid(row) {
+				return false
+			}
+		}
+	case *array.Decimal256:
+		for row, value := range typed.Values() {
+			if !value.FitsInPrecision(typed.DataType().(arrow.DecimalType).GetPrecision()) && typed.IsValid(row) {
+				return false
+			}
+		}
+	}
+	return true
 }

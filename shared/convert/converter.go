@@ -5,7 +5,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/dualrun/dualrun/shared/batch"
 	"github.com/dualrun/dualrun/shared/plan"
@@ -69,12 +68,7 @@ func AllFit(values arrow.Array, t schema.Type, scratch *[]int64) bool {
 			}
 		}
 	case schema.Decimal:
-		limit := decimal128.GetScaleMultiplier(t.Precision)
-		for row, value := range values.(*array.Decimal128).Values() {
-			if !value.Abs().Less(limit) && values.IsValid(row) {
-				return false
-			}
-		}
+		return batch.DecimalsFit(values)
 	case schema.String:
 		text := values.(*array.String)
 		if !utf8.Valid(text.ValueBytes()) {

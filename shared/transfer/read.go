@@ -19,7 +19,7 @@ import (
 	"github.com/dualrun/dualrun/shared/engine"
 	"github.com/dualrun/dualrun/shared/fault"
 	"github.com/dualrun/dualrun/shared/fingerprint"
-	"github.com/dualrun/dualrun/shared/format"
+	"github.com/dualrun/dualrun/shared/format/parquetfile"
 	"github.com/dualrun/dualrun/shared/meter"
 	"github.com/dualrun/dualrun/shared/schema"
 )
@@ -161,7 +161,7 @@ func (p *Pair) readPart(ctx context.Context, part engine.Part, axis schema.Axis,
 func (p *Pair) StageFile(ctx context.Context, output Output, produce func(batch.Emit) error) ([]string, error) {
 	name := output.Folder + "/" + strings.ToLower(rand.Text()) + ".parquet"
 	return []string{name}, p.State.Stream(ctx, name, func(w io.Writer) error {
-		return format.WriteParquet(meteredWriter{w, meter.From(ctx)}, output.Columns, produce)
+		return parquetfile.WriteBatches(meteredWriter{w, meter.From(ctx)}, output.Columns, produce)
 	})
 }
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/dualrun/dualrun/shared/batch"
 	"github.com/dualrun/dualrun/shared/fingerprint"
-	"github.com/dualrun/dualrun/shared/format"
+	"github.com/dualrun/dualrun/shared/format/parquetfile"
 	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/sqlgen"
 	"github.com/dualrun/dualrun/shared/store"
@@ -114,7 +114,7 @@ func (w *writer) flush(folder string) error {
 	name := fmt.Sprintf("%spart-%d-%s.parquet", folder, w.table.Stamp.Epoch, strings.ToLower(rand.Text()))
 	w.written = append(w.written, name)
 	return w.store.Stream(w.ctx, w.table.folder+name, func(file io.Writer) error {
-		return format.WriteParquet(file, w.table.Columns, func(emit batch.Emit) error {
+		return parquetfile.WriteBatches(file, w.table.Columns, func(emit batch.Emit) error {
 			if p.rows == 0 {
 				return nil
 			}

@@ -20,7 +20,7 @@ import (
 	"github.com/dualrun/dualrun/shared/engine"
 	"github.com/dualrun/dualrun/shared/engine/sqlbase"
 	"github.com/dualrun/dualrun/shared/fingerprint"
-	"github.com/dualrun/dualrun/shared/format"
+	"github.com/dualrun/dualrun/shared/format/parquetfile"
 	"github.com/dualrun/dualrun/shared/schema"
 )
 
@@ -107,7 +107,7 @@ func mergeOf(t *testing.T, price float64) engine.Write {
 	require.NoError(t, err)
 	defer file.Close()
 	summer := fingerprint.NewSummer(axis)
-	require.NoError(t, format.WriteParquet(file, columns, func(emit batch.Emit) error {
+	require.NoError(t, parquetfile.WriteBatches(file, columns, func(emit batch.Emit) error {
 		builder := batch.NewBuilder(columns, func(rows arrow.RecordBatch) error { summer.Add(rows); return emit(rows) })
 		builder.Vectors[0].AppendInt(7)
 		builder.Vectors[1].AppendFloat(price)

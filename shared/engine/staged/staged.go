@@ -15,7 +15,6 @@ import (
 
 	"github.com/dualrun/dualrun/shared/batch"
 	"github.com/dualrun/dualrun/shared/fingerprint"
-	"github.com/dualrun/dualrun/shared/format"
 	"github.com/dualrun/dualrun/shared/objects"
 	"github.com/dualrun/dualrun/shared/schema"
 )
@@ -48,12 +47,12 @@ func Read(ctx context.Context, buckets objects.Openers, uris []string, columns s
 	return nil
 }
 
-// ReadObject emits the rows of a file that format.WriteParquet wrote with these columns.
+// ReadObject emits the rows of a file that parquetfile.WriteBatches wrote with these columns.
 func ReadObject(ctx context.Context, bucket objects.Bucket, object objects.Object, columns schema.Columns, emit batch.Emit) error {
 	content := objects.Fetch(ctx, bucket, object)
 	defer content.Close()
 	var failure error // the caller's, and no fault of the file
-	err := format.ReadParquet(ctx, io.NewSectionReader(content, 0, object.Size), columns, func(rows arrow.RecordBatch) error {
+	err := readParquet(ctx, io.NewSectionReader(content, 0, object.Size), columns, func(rows arrow.RecordBatch) error {
 		failure = emit(rows)
 		return failure
 	})

@@ -27,13 +27,20 @@ func (p *pages) add(more pages) {
 	p.entries, p.compressed, p.uncompressed = p.entries+more.entries, p.compressed+more.compressed, p.uncompressed+more.uncompressed
 }
 
-// appendPage compresses a page onto memory, and gives the header with it.
+var compressing = sync.Pool{New: func() any { return new([]byte) }}
+
+// appendPage compresses a page onto memory, and gives the header with it. Memory grows by the compressed
+// size alone, so a row group takes no more of it than its size, however well it compresses.
 func appendPage(memory []byte, header format.PageHeader, body []byte) ([]byte, pages) {
-	memory, room := extend(memory, s2.MaxEncodedLen(len(body)))
-	compressed := s2.EncodeSnappy(room, body)
+	room := compressing.Get().(*[]byte)
+	defer compressing.Put(room)
+	*room = resize(*room, s2.MaxEncodedLen(len(body)))
+	start := len(memory)
+	memory = append(memory, s2.EncodeSnappy(*room, body)...)
+	compressed := memory[start:]
 	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(len(body)), int32(len(compressed)), int32(crc32.ChecksumIEEE(compressed))
 	encoded, _ := thrift.Marshal(new(thrift.CompactProtocol), &header) // fails only on a type that Thrift lacks
-	return memory[:len(memory)-len(room)+len(compressed)], pages{
+	return memory, pages{
 		[][]byte{encoded, compressed}, int64(header.DataPageHeader.V.NumValues), header.DataPageHeader.V.Statistics.NullCount,
 		int64(len(encoded) + len(compressed)), int64(len(encoded) + len(body)),
 	}
@@ -75,9 +82,11 @@ type Encoder struct {
 }
 
 // NewEncoder starts an Encoder for a Settled table.
-func NewEncoder(table *column.Field) *Encoder {
+func NewEncoder(table *column.Field) *Encoder { return newEncoder(table, newWritten(table, false)) }
+
+func newEncoder(table *column.Field, as *written) *Encoder {
 	_, leaves := column.Lay(table)
-	return &Encoder{leaves: leaves, written: newWritten(table).leaves, pages: make([]open, len(leaves)), mark: make([]open, len(leaves))}
+	return &Encoder{leaves: leaves, written: as.leaves, pages: make([]open, len(leaves)), mark: make([]open, len(leaves))}
 }
 
 // Add takes a block's rows in, unless BigQuery would not load one of its values.

@@ -15,7 +15,11 @@ import (
 type written struct {
 	elements []format.SchemaElement
 	leaves   []writtenLeaf
+	// narrow has the shortest decimals take 32 bits.
+	narrow bool
 }
+
+const maxInt32Digits = 9
 
 type writtenLeaf struct {
 	path     []string
@@ -26,8 +30,8 @@ type writtenLeaf struct {
 	keyDefs []byte
 }
 
-func newWritten(table *column.Field) *written {
-	w := &written{}
+func newWritten(table *column.Field, narrow bool) *written {
+	w := &written{narrow: narrow}
 	root, _ := column.Lay(table)
 	w.elements = []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(root.Children)))}}
 	for _, child := range root.Children {
@@ -44,7 +48,7 @@ func (w *written) add(node *column.Node, name string, isKey bool, leaf writtenLe
 	count := thrift.New(int32(len(node.Children)))
 	switch node.Form {
 	case column.Scalar:
-		annotate(&e, node.Type)
+		w.annotate(&e, node.Type)
 		leaf.physical, leaf.width, leaf.repeated = e.Type.V, int(e.TypeLength.V), node.Rep > 0
 		w.elements, w.leaves = append(w.elements, e), append(w.leaves, leaf)
 	case column.Struct:
@@ -68,7 +72,7 @@ func (w *written) add(node *column.Node, name string, isKey bool, leaf writtenLe
 }
 
 // annotate uses only what BigQuery's conversion table lists.
-func annotate(e *format.SchemaElement, t schema.Type) {
+func (w *written) annotate(e *format.SchemaElement, t schema.Type) {
 	physical := format.Int64
 	as := func(converted deprecated.ConvertedType, logical format.LogicalTypeValue) {
 		e.ConvertedType, e.LogicalType.Value = thrift.New(converted), logical
@@ -95,6 +99,8 @@ func annotate(e *format.SchemaElement, t schema.Type) {
 		as(deprecated.Decimal, &format.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V})
 		if column.HeldAsBytes(t) {
 			physical, e.TypeLength = format.FixedLenByteArray, thrift.New(int32(math.Ceil((float64(t.Precision)*math.Log2(10)+1)/8)))
+		} else if w.narrow && t.Precision <= maxInt32Digits {
+			physical = format.Int32
 		}
 	}
 	e.Type = thrift.New(physical)

@@ -49,7 +49,11 @@ type Writer struct {
 
 // NewWriter starts a file. Its table is that of the Segments, under any names, WithLineage.
 func NewWriter(to io.Writer, table *column.Field) *Writer {
-	w := &Writer{to: to, written: newWritten(table)}
+	return newWriter(to, newWritten(table, false))
+}
+
+func newWriter(to io.Writer, table *written) *Writer {
+	w := &Writer{to: to, written: table}
 	w.meta = format.FileMetaData{Version: 1, Schema: w.written.elements, RowGroups: thrift.Slice[format.RowGroup]{}, CreatedBy: "dualrun"}
 	w.write([]byte(Magic))
 	return w
@@ -83,7 +87,7 @@ func (w *Writer) flush() {
 			Type: leaf.physical, Encoding: []format.Encoding{format.Plain, format.RLE}, PathInSchema: leaf.path, Codec: format.Snappy, DataPageOffset: w.offset,
 		}
 		var chunk pages
-		if i == len(w.written.leaves)-1 {
+		if i == len(w.segments[0].columns) {
 			chunk = w.lineage(&meta)
 		} else {
 			for _, segment := range w.segments {

@@ -1,4 +1,4 @@
-package format
+package staged
 
 import (
 	"context"
@@ -15,8 +15,8 @@ import (
 	"github.com/dualrun/dualrun/shared/schema"
 )
 
-// ReadParquet is the reverse of WriteParquet. It takes no file with other columns.
-func ReadParquet(ctx context.Context, content *io.SectionReader, columns schema.Columns, emit batch.Emit) (err error) {
+// readParquet is the reverse of parquetfile.WriteBatches, by another library. It takes no file with other columns.
+func readParquet(ctx context.Context, content *io.SectionReader, columns schema.Columns, emit batch.Emit) (err error) {
 	defer func() {
 		if recover() != nil { // the library trusts a file's headers
 			err = errors.New("the file is damaged")

@@ -33,8 +33,13 @@ const (
 
 func declared(field string) string { return strings.Replace(withSchema, "DECLARED", field, 1) }
 
-// valueOf gives the canonical text in which an event's one value arrives, or the problem.
-func valueOf(t *testing.T, document, native, typeName string) (text string) {
+// valueOf gives the canonical text in which each event's one value arrives, or the problem.
+func valueOf(t *testing.T, file, native, typeName string) string {
+	return valuesFrom(t, native, typeName, func(visit events.Visit) error { return new(events.Reader).Read(strings.NewReader(file), visit) })
+}
+
+func valuesFrom(t *testing.T, native, typeName string, read func(events.Visit) error) string {
+	var texts []string
 	source, err := schema.ParseType(typeName)
 	require.NoError(t, err)
 	column := schema.Column{Name: "v", Type: source, Native: native, Bits: map[string]int{"real": 32}[native]}
@@ -42,11 +47,11 @@ func valueOf(t *testing.T, document, native, typeName string) (text string) {
 	require.NoError(t, err)
 	builder := batch.NewBuilder(layout.Read(), func(rows arrow.RecordBatch) error {
 		if rows, err = layout.NewConverter().Convert(rows); err == nil {
-			text = fingerprint.Canonical(rows.Columns(), 0)
+			texts = append(texts, fingerprint.Canonical(rows.Columns(), 0))
 		}
 		return err
 	})
-	err = new(events.Reader).Read(strings.NewReader(document), func(_ int, event *events.Event, problem error) error {
+	err = read(func(_ int, event *events.Event, problem error) error {
 		if problem == nil {
 			_, problem = events.NewRows(layout, nil).Append(event, builder.Vectors)
 		}
@@ -58,7 +63,7 @@ func valueOf(t *testing.T, document, native, typeName string) (text string) {
 	if err != nil {
 		return "! " + err.Error()
 	}
-	return text
+	return strings.Join(texts, " ")
 }
 
 func TestAValueArrivesExactlyOrNotAtAll(t *testing.T) {

@@ -24,8 +24,10 @@ type Visit func(line int, event *Event, problem error) error
 type Reader struct {
 	event  Event
 	parser fastjson.Parser
-	arena  fastjson.Arena
 	buffer []byte
+
+	avro    *avroLayout // of the last such file
+	written []byte
 
 	// Kafka Connect repeats the schema in front of every payload.
 	lastHeading []byte

@@ -55,22 +55,24 @@ var sortKeyNames = map[int][]string{1: {"lsn"}, 2: {"log_file", "log_position"},
 func (r *Reader) ReadRow(t Table, values []sql.NullString, number int, visit Visit) error {
 	_, position, _ := strings.Cut(values[2].String, " ")
 	keys := strings.Fields(position)
-	source := map[string]any{"change_type": values[1].String}
-	for i, name := range sortKeyNames[len(keys)] {
-		source[name] = keys[i]
-	}
-	row := map[string]any{}
-	for i, column := range t.columns {
-		if row[column.Name] = nil; values[3+i].Valid {
-			row[column.Name] = values[3+i].String
-		}
-	}
 	time, _ := strconv.ParseInt(values[0].String, 10, 64)
-	event := map[string]any{"source_timestamp": time, "source_metadata": source, "payload": row}
+	text := fmt.Appendf(r.written[:0], `{"source_timestamp":%d,`, time)
 	// A backfilled row has no position, or from Oracle only an SCN.
 	if strings.Trim(position, "0 ") == "" || strings.HasSuffix(position, "  0") {
-		event["read_method"] = "backfill"
+		text = append(text, `"read_method":"backfill",`...)
 	}
-	r.arena.Reset()
-	return r.emit(r.asJSON(event), t.fields, number, visit)
+	text = appendString(append(text, `"source_metadata":{"change_type":`...), values[1].String)
+	for i, name := range sortKeyNames[len(keys)] {
+		text = appendString(appendName(text, 1+i, name), keys[i])
+	}
+	text = append(text, `},"payload":{`...)
+	for i, column := range t.columns {
+		if text = appendName(text, i, column.Name); values[3+i].Valid {
+			text = appendString(text, values[3+i].String)
+		} else {
+			text = append(text, "null"...)
+		}
+	}
+	r.written = append(text, "}}"...)
+	return r.readWritten(t.fields, number, visit)
 }

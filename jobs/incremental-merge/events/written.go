@@ -1,0 +1,39 @@
+package events
+
+import "errors"
+
+// An event that does not come as JSON is written as such, so that there is one way to read them all.
+
+var errTooDeep = errors.New("its values are nested too deeply")
+
+func (r *Reader) readWritten(declared fields, number int, visit Visit) error {
+	document, err := r.parser.ParseBytes(r.written)
+	if err != nil {
+		return visit(number, new(Event), errTooDeep)
+	}
+	return r.emit(document, declared, number, visit)
+}
+
+// appendString keeps bytes that are not UTF-8, for their column's check to find. The libraries replace them,
+// and fastjson's own quoting turns a control character into text that its parser does not turn back.
+func appendString(text []byte, value string) []byte {
+	const digits = "0123456789abcdef"
+	text = append(text, '"')
+	done := 0
+	for i := range len(value) {
+		if c := value[i]; c < ' ' {
+			text, done = append(append(text, value[done:i]...), '\\', 'u', '0', '0', digits[c>>4], digits[c&15]), i+1
+		} else if c == '"' || c == '\\' {
+			text, done = append(append(text, value[done:i]...), '\\'), i
+		}
+	}
+	return append(append(text, value[done:]...), '"')
+}
+
+// appendName starts an object's member at an index.
+func appendName(text []byte, index int, name string) []byte {
+	if index > 0 {
+		text = append(text, ',')
+	}
+	return append(appendString(text, name), ':')
+}

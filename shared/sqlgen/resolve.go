@@ -55,17 +55,40 @@ func (m Merge) outlivesTruncate() string {
 	return fmt.Sprintf("EXISTS (SELECT 1 FROM %s AS h WHERE h.%s = %s AND %s)", m.history(), keyColumn, text, momentOf("h").after(m.History.truncate()))
 }
 
+// precedence is what a key's changes sort by, the latest last.
+func precedence(first []string) []string { return append(first, positionColumn, originColumn) }
+
 // latest keeps one row for each key, of those that meet a condition.
-func latest(rows, condition, first string) string {
-	return fmt.Sprintf("(SELECT * FROM (SELECT e.*, ROW_NUMBER() OVER (PARTITION BY e.%s ORDER BY %se.%s DESC, e.%s DESC) AS _dualrun_rank FROM %s AS e WHERE %s) AS e WHERE e._dualrun_rank = 1)",
-		keyColumn, first, positionColumn, originColumn, rows, condition)
+func latest(rows, condition string, first ...string) string {
+	return fmt.Sprintf("(SELECT * FROM (SELECT e.*, ROW_NUMBER() OVER (PARTITION BY e.%s ORDER BY %s) AS _dualrun_rank FROM %s AS e WHERE %s) AS e WHERE e._dualrun_rank = 1)",
+		keyColumn, List(precedence(first), func(name string) string { return "e." + name + " DESC" }), rows, condition)
+}
+
+// RowPicker is a Dialect that finds the latest changes faster by their rows' numbers than by sorting whole rows.
+type RowPicker interface {
+	// RowNumber is the name by which a table's rows have theirs, unless a column has that name.
+	RowNumber() string
+	// AtGreatest is the aggregate of a value in the row that sorts last by some others.
+	AtGreatest(value, by string) string
+}
+
+// latestStaged is latest where only the staged columns are wanted. Rows makes the rows to choose among from the staged ones.
+func (m Merge) latestStaged(rows func(staged string) string, condition string, first ...string) string {
+	staged := m.Table(m.Staged)
+	picker, ok := m.Dialect.(RowPicker)
+	if !ok || slices.ContainsFunc(m.Target.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, picker.RowNumber()) }) {
+		return latest(rows(staged), condition, first...)
+	}
+	numbered := fmt.Sprintf("(SELECT *, %s AS _dualrun_row FROM %s)", picker.RowNumber(), staged)
+	return fmt.Sprintf("(SELECT * FROM %s WHERE %s IN (SELECT %s FROM %s AS e WHERE %s GROUP BY e.%s))", staged, picker.RowNumber(),
+		picker.AtGreatest("e._dualrun_row", m.each("e.", precedence(first))), rows(numbered), condition, keyColumn)
 }
 
 const fresh = "_dualrun_fresh" // a change is newer than the one in effect
 
 // judged is the staged changes, each with what the history has for its key.
-func (m Merge) judged() string {
-	h, rows, condition := m.History, m.Table(m.Staged), "TRUE"
+func (m Merge) judged(rows string) string {
+	h, condition := m.History, "TRUE"
 	if h.Mixed { // a row that was read long after a change supersedes it
 		rows = fmt.Sprintf("(SELECT e.*, MAX(IF(e.%s < '%s', e.%s, NULL)) OVER (PARTITION BY e.%s) AS _dualrun_read FROM %s AS e)", positionColumn, Logged, timeColumn, keyColumn, rows)
 		condition = fmt.Sprintf("e.%[1]s >= COALESCE(e._dualrun_read, e.%[1]s)", timeColumn)
@@ -90,9 +113,9 @@ func (m Merge) Resolve() string {
 		for _, name := range m.Key {
 			keyed += " AND e." + m.Identifier(name) + " IS NOT NULL"
 		}
-		rows = latest(m.Table(m.Staged), keyed, "e."+timeColumn+" DESC, ")
+		rows = m.latestStaged(func(staged string) string { return staged }, keyed, timeColumn)
 	case len(m.History.Partial) == 0:
-		rows = latest(m.judged(), "e."+fresh, "")
+		rows = m.latestStaged(m.judged, "e."+fresh)
 	default:
 		return m.resolveByColumn()
 	}
@@ -117,7 +140,7 @@ func (m Merge) resolveByColumn() string {
 			alias := "v" + strconv.Itoa(index)
 			found := alias + "." + keyColumn + " IS NOT NULL"
 			has := fmt.Sprintf("COALESCE(e.%s, '') NOT LIKE '%%%s%%' AND (e.%s OR e.%s > e.%s_was AND NOT e.%s)", unchangedColumn, UnchangedMark(index), fresh, positionColumn, own, deletedColumn)
-			joins += fmt.Sprintf(" LEFT JOIN %s AS %s ON %[2]s.%[3]s = c.%[3]s", latest("judged", has, ""), alias, keyColumn)
+			joins += fmt.Sprintf(" LEFT JOIN %s AS %s ON %[2]s.%[3]s = c.%[3]s", latest("judged", has), alias, keyColumn)
 			values = append(values, pick(found, alias, column.Name),
 				fmt.Sprintf("NULLIF(COALESCE(%s.%s, c.%s_was, c.%[2]s_was, ''), %[4]s) AS %[3]s", alias, positionColumn, own, ofRow(positionColumn)))
 			lacking += fmt.Sprintf(" OR IF(%s, %s.%s, NOT (%s))", found, alias, deletedColumn, exists)
@@ -130,6 +153,6 @@ func (m Merge) resolveByColumn() string {
 		}
 	}
 	return fmt.Sprintf("WITH judged AS %s SELECT %s, (NOT %s AND (%s)) AS %s FROM %s AS c LEFT JOIN (SELECT %s.* %s) AS %[7]s ON %[9]s%s WHERE c.%s OR %s AND (%s)",
-		m.judged(), strings.Join(values, ", "), deleted, lacking, orphanColumn, latest("judged", "TRUE", "e."+fresh+" DESC, "),
+		m.judged(m.Table(m.Staged)), strings.Join(values, ", "), deleted, lacking, orphanColumn, latest("judged", "TRUE", fresh),
 		rowAlias, m.Target.From(m), m.sameKey(), joins, fresh, exists, late)
 }

@@ -59,3 +59,9 @@ func (t *Target) Extend(ctx context.Context, table engine.Definition) error {
 func (t *Target) Limits() engine.MergeLimits {
 	return engine.MergeLimits{Days: math.MaxInt64, NoUpdates: true}
 }
+
+// RowNumber implements sqlgen.RowPicker.
+func (dialect) RowNumber() string { return "rowid" }
+
+// AtGreatest implements sqlgen.RowPicker.
+func (dialect) AtGreatest(value, by string) string { return "arg_max(" + value + ", row(" + by + "))" }

@@ -49,6 +49,34 @@ func TestALateEventNeverWins(t *testing.T) {
 	})
 }
 
+// The embedded warehouse numbers its rows by that name.
+func TestOfEventsAtOnePositionTheLastWinsAlsoBesideAColumnNamedRowID(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"a", "RowID"} {
+		r := newRig(t, embedded)
+		r.create("orders (id INT64, " + name + " INT64, b STRING)")
+		r.plan(alone)
+		change := func(id int, b string) string { return event("u", 5, fmt.Sprintf(`{"id":%d,%q:0,"b":%q}`, id, name, b)) }
+		r.deliverLines("1", change(1, "z"), change(2, "first"), change(1, "last"), change(2, "last"))
+		r.merge(0, "done")
+		require.Equal(t, "1 0 last|2 0 last", r.rows(notes))
+	}
+}
+
+func TestAFloodOfBadEventsIsCountedAndNotAllListed(t *testing.T) {
+	r := onEmbedded(t)
+	r.startAlone()
+	for file := range 30 {
+		r.deliver(fmt.Sprint(file), []byte(strings.Repeat("no event\n", 1000)))
+	}
+	result := r.merge(5, "refused")
+	require.EqualValues(t, 30_000, result.Fields["quarantined"])
+	listing, err := os.ReadFile(result.Fields["quarantine"].(string))
+	require.NoError(t, err)
+	require.Equal(t, 30, strings.Count(string(listing), `{"position":1,`), "each file has its first")
+	require.Less(t, strings.Count(string(listing), `"position"`), 10_031)
+}
+
 func TestABackfilledRowBeatsOnlyChangesFromLongBefore(t *testing.T) {
 	r := onEmbedded(t)
 	r.startAlone()

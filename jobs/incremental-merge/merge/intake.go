@@ -53,6 +53,7 @@ type intake struct {
 	partial  map[string]bool
 	outgrown map[string]schema.Type
 	held     map[int]*heldFile
+	listed   int
 	orphans  bool
 }
 
@@ -79,7 +80,8 @@ func (in *intake) hold(origin int64, problem error) {
 		in.held[at] = &heldFile{File: in.feed.uri(in.files[at].Name), object: in.files[at]}
 	}
 	file := in.held[at]
-	if file.Count++; file.Count <= listedEvents {
+	if file.Count++; file.Count == 1 || file.Count <= listedOfFile && in.listed < listedOfTable {
+		in.listed++
 		file.Events = append(file.Events, heldEvent{int(uint32(origin)), problem.Error()})
 	}
 	in.orphans = in.orphans || errors.Is(problem, events.ErrOrphan)

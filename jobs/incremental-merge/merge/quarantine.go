@@ -14,8 +14,12 @@ import (
 	"github.com/dualrun/dualrun/shared/transfer"
 )
 
-// A file's entry lists so many of its events, and counts them all.
-const listedEvents = 1000
+// A file's entry counts all of its events, and lists its first and so many more as these allow. When no
+// event fits, as after a change to a column, a list of them all would outgrow the memory.
+const (
+	listedOfFile  = 1000
+	listedOfTable = 10_000
+)
 
 type heldEvent struct {
 	// Position is the line, or the event's number in a file that has none.

@@ -52,6 +52,22 @@ func TestThePlanSettlesFormatsAndControlTotals(t *testing.T) {
 	require.Contains(t, l.Run("reconcile").Expect(5, "refused").Message, `did you mean "date_order"`)
 }
 
+func TestAFileWithoutAHeaderOrWithAnUnusualSeparatorWaitsForThePlan(t *testing.T) {
+	l := newLake(t)
+	l.write("in/plain/a.csv", "name,city\nAnn,Ulm\n")
+	l.write("in/bare/a.csv", "Ann,Ulm\nBob,Graz\n")
+	l.write("in/tilde/a.csv", "name~city\nAnn~Ulm\n")
+	l.Run("inventory-dump")
+	refused := l.Run("load-history").Expect(5, "refused")
+	require.EqualValues(t, 1, refused.Table("files.plain").Rows)
+	require.Contains(t, refused.Table("files.bare").Message, "`files: {header: ...}`")
+	require.Contains(t, refused.Table("files.tilde").Message, `"~" could be the separator`)
+	l.AddToEntry("files.bare", "files: {header: false}")
+	l.AddToEntry("files.tilde", "files: {separator: '~'}")
+	l.Run("migrate").Expect(0, "equal")
+	require.Equal(t, [][]string{{"Ann", "Ulm"}, {"Ann", "Ulm"}, {"Bob", "Graz"}}, l.SQL("FROM raw_files.bare UNION ALL FROM raw_files.tilde ORDER BY 1"))
+}
+
 func TestCompactedFilesAreLoadedInPlaceAndHeldToTheirManifest(t *testing.T) {
 	l := newLake(t).with("DUALRUN_SOURCE=out")
 	l.write("in/flat/a.csv", "id,at,amount\n1,2024-01-31 10:00:00,1.5\n2,,\n")

@@ -1,9 +1,9 @@
 package dataset_test
 
 import (
-	"bytes"
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,20 +17,21 @@ import (
 	"github.com/dualrun/dualrun/shared/settings"
 )
 
-// oneObject is a bucket of one object.
-type oneObject []byte
+type file struct{ name, data string }
 
-func (oneObject) List(context.Context, string, bool) ([]objects.Object, []string, error) {
+// bucket is files in memory.
+type bucket []file
+
+func (bucket) List(context.Context, string, bool) ([]objects.Object, []string, error) {
 	return nil, nil, nil
 }
 
-func (m oneObject) Open(_ context.Context, _ objects.Object, offset, length int64) (io.ReadCloser, error) {
-	return io.NopCloser(bytes.NewReader(m[offset:][:length])), nil
+func (b bucket) Open(_ context.Context, object objects.Object, offset, length int64) (io.ReadCloser, error) {
+	at := slices.IndexFunc(b, func(f file) bool { return f.name == object.Name })
+	return io.NopCloser(strings.NewReader(b[at].data[offset:][:length])), nil
 }
 
-func (oneObject) URI(name string) string { return name }
-
-type file struct{ name, data string }
+func (bucket) URI(name string) string { return name }
 
 // decoded is a table as text: its columns, and a line of JSON values for each row.
 type decoded struct {
@@ -59,18 +60,16 @@ func withSchema(t testing.TB, format settings.FileFormat, schema string) textfil
 	return options
 }
 
-func fetch(f file) (*objects.Content, dataset.File) {
-	object := objects.Object{Name: f.name, Size: int64(len(f.data))}
-	return objects.Fetch(context.Background(), oneObject(f.data), object), dataset.File{Object: object, Rows: dataset.Unknown}
-}
-
 // read emits the blocks of files as one table.
 func read(options textfile.Options, files []file, start func(*column.Field) column.Emit) (err error) {
-	table := &dataset.Table{Bucket: oneObject{}, Options: options}
+	table := &dataset.Table{Bucket: bucket(files), Options: options}
+	for _, f := range files {
+		table.Files = append(table.Files, dataset.File{Object: objects.Object{Name: f.name, Size: int64(len(f.data))}, Rows: dataset.Unknown})
+	}
 	decoder, shapes := table.NewDecoder(), make([]dataset.Shape, len(files))
 	var columns *column.Field
-	for i, f := range files {
-		content, listed := fetch(f)
+	for i, listed := range table.Files {
+		content := objects.Fetch(context.Background(), table.Bucket, listed.Object)
 		if shapes[i], err = decoder.Describe(content); err == nil {
 			columns, err = table.Widen(columns, listed, shapes[i])
 		}
@@ -83,8 +82,8 @@ func read(options textfile.Options, files []file, start func(*column.Field) colu
 	}
 	columns = columns.Settled()
 	emit := start(columns)
-	for i, f := range files {
-		content, listed := fetch(f)
+	for i, listed := range table.Files {
+		content := objects.Fetch(context.Background(), table.Bucket, listed.Object)
 		err = decoder.Read(content, listed, shapes[i], columns, emit)
 		if content.Close(); err != nil {
 			return err

@@ -51,6 +51,7 @@ type Shape struct {
 // Decoder reads a table's files one after another, and keeps its memory. It is not safe for
 // concurrent use. What is wrong with a file is a refusal that names it.
 type Decoder struct {
+	table    *Table
 	declared *column.Field
 	parquet  *parquetfile.Reader
 	text     *textfile.Reader
@@ -66,7 +67,7 @@ type Decoder struct {
 func (t *Table) NewDecoder() *Decoder {
 	text, _ := textfile.NewReader(t.Options) // Options has checked them
 	buffered := func() *bufio.Reader { return bufio.NewReaderSize(nil, 16*headBytes) }
-	return &Decoder{declared: t.Options.Declared, parquet: parquetfile.NewReader(t.Options.Declared), text: text, outer: buffered(), inner: buffered(), decoded: buffered()}
+	return &Decoder{table: t, declared: t.Options.Declared, parquet: parquetfile.NewReader(t.Options.Declared), text: text, outer: buffered(), inner: buffered(), decoded: buffered()}
 }
 
 func startsWith(from *bufio.Reader, magic string) bool {
@@ -169,7 +170,9 @@ func (d *Decoder) describe(content *objects.Content) (Shape, error) {
 	if err != nil && err != io.EOF { //nolint:errorlint // as io.Reader has it
 		return Shape{}, err
 	}
-	describe := d.text.DescribeDelimited
+	describe := func(text io.Reader) (*textfile.Shape, error) {
+		return d.text.DescribeDelimited(text, func() []textfile.Opening { return d.table.openings(content) })
+	}
 	if strings.Contains(ending, "json") || startOfJSON.Match(head) && ending != ".csv" && ending != ".tsv" {
 		describe = d.text.DescribeJSON
 	}

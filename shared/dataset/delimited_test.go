@@ -186,7 +186,7 @@ func TestWhatEncodingCSVWritesIsReadBack(t *testing.T) {
 		var want []string
 		w := csv.NewWriter(&text)
 		w.Comma = separator
-		require.NoError(t, w.Write([]string{"a", "b", "c"}))
+		require.NoError(t, w.Write([]string{"name", "city", "note"}))
 		for range 8000 {
 			row, quoted := make([]string, 3), make([]string, 3)
 			for i := range row {
@@ -207,6 +207,6 @@ func TestWhatEncodingCSVWritesIsReadBack(t *testing.T) {
 func TestTextFilesUnifyByName(t *testing.T) {
 	d := mustDecode(t, textfile.Options{}, file{"a.csv", "id,zip,n\n1,10,1\n"}, file{"b.csv", "N,ZIP,ID,more\n1.5,007,2,x\n"})
 	require.Equal(t, decoded{"id INT64, zip STRING, n NUMERIC(28,9), more STRING", []string{`1 "10" 1.000000000 null`, `2 "007" 1.500000000 "x"`}}, d)
-	_, err := decode(textfile.Options{}, file{"a.csv", cleanCSV}, file{"notes.txt", "exported by\nthe night job\n"})
+	_, err := decode(textfile.Options{}, file{"a.csv", cleanCSV}, file{"notes.txt", "job,rows\nnightly,2\n"})
 	requireRefusal(t, err, "notes.txt", "a.csv")
 }

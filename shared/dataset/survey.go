@@ -1,13 +1,16 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dualrun/dualrun/shared/fault"
 	"github.com/dualrun/dualrun/shared/format/column"
+	"github.com/dualrun/dualrun/shared/format/textfile"
 	"github.com/dualrun/dualrun/shared/objects"
 )
 
@@ -73,6 +76,30 @@ func (t *Table) Survey(ctx context.Context, files []File, workers int, visit fun
 		return nil
 	})
 	return group.Wait()
+}
+
+// openings gives how the table's largest files begin. A failure to fetch one becomes that of the content that asks.
+func (t *Table) openings(asking *objects.Content) []textfile.Opening {
+	const witnesses = 4
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.witnesses != nil || len(t.Files) < 2 {
+		return t.witnesses
+	}
+	bySize := slices.SortedStableFunc(slices.Values(t.Files), func(a, b File) int { return cmp.Compare(b.Size, a.Size) })
+	decoder, found := t.NewDecoder(), []textfile.Opening{}
+	for _, file := range bySize[:min(len(bySize), witnesses)] {
+		content := asking.Beside(file.Object)
+		if stream, err := decoder.stream(content); err == nil {
+			found = append(found, decoder.text.Opening(decoder.text.Text(stream)))
+		}
+		if content.Close(); content.Err != nil {
+			asking.Err = content.Err
+			return nil
+		}
+	}
+	t.witnesses = found
+	return found
 }
 
 // Widen gives the columns that also hold a file's rows: the same ones, if they already do. They may be nil.

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dualrun/dualrun/shared/fault"
 	"github.com/dualrun/dualrun/shared/format/textfile"
@@ -34,6 +35,9 @@ type Table struct {
 	Options textfile.Options
 	// Listed says that a manifest vouches for the files, even if there are none.
 	Listed bool
+
+	mu        sync.Mutex
+	witnesses []textfile.Opening
 }
 
 // Open picks the data files among a folder's objects. Where there is a manifest, they are the ones

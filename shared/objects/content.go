@@ -43,6 +43,9 @@ func Fetch(ctx context.Context, bucket Bucket, object Object) *Content {
 	return c
 }
 
+// Beside fetches an object of the same bucket.
+func (c *Content) Beside(object Object) *Content { return Fetch(c.ctx, c.bucket, object) }
+
 // ReadFile gives all of an object that is known to fit in memory.
 func ReadFile(ctx context.Context, bucket Bucket, object Object) ([]byte, error) {
 	c, data := Content{Object: object, ctx: ctx, bucket: bucket}, make([]byte, object.Size)

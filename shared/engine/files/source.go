@@ -3,7 +3,10 @@ package files
 
 import (
 	"context"
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -102,6 +105,16 @@ func (s *Source) options(ctx context.Context, files plan.Files) (textfile.Option
 	return options, err
 }
 
+var advisedSetting = regexp.MustCompile(`; set DUALRUN_([A-Z_]+)`)
+
+// withPlanLine adds to advice about a setting, which holds for all tables, how to say the same of one.
+func withPlanLine(err error) error {
+	if found := advisedSetting.FindStringSubmatch(err.Error()); found != nil && fault.IsRefusal(err) {
+		return fmt.Errorf("%w (for this table alone, `files: {%s: ...}` in the plan)", err, strings.ToLower(found[1]))
+	}
+	return err
+}
+
 // Snapshot implements engine.Source.
 func (s *Source) Snapshot(ctx context.Context, table schema.Name) (engine.Snapshot, error) {
 	return s.SnapshotOf(ctx, plan.Table{Source: table})
@@ -123,7 +136,7 @@ func (s *Source) SnapshotOf(ctx context.Context, entry plan.Table) (engine.Snaps
 	}
 	opened, err := s.open(ctx, folders[at], options, allFiles)
 	if err != nil {
-		return nil, err
+		return nil, withPlanLine(err)
 	}
 	opened.totals = entry.Files
 	return opened, nil
@@ -151,7 +164,7 @@ func (s *Source) Unload(ctx context.Context, entry plan.Table, table schema.Tabl
 	}
 	opened, err := s.open(ctx, dataset.Folder{Table: table.Name, Objects: listed}, options, allFiles)
 	if err != nil {
-		return nil, err
+		return nil, withPlanLine(err)
 	}
 	opened.table.Columns, opened.totals = table.Columns, entry.Files
 	opened.boundary = engine.Boundary{Position: string(entry.Load.Position)}

@@ -131,13 +131,24 @@ func (s *seenColumn) field(name string, quotesAll bool) (*column.Field, spelling
 	return field, style, nil
 }
 
-// DescribeDelimited reads a CSV or TSV file for the first time.
-func (r *Reader) DescribeDelimited(text io.Reader) (*Shape, error) {
+// Opening gives how a file begins, or nothing if it cannot be read.
+func (r *Reader) Opening(text io.Reader) Opening {
+	begun, err := r.begin(text)
+	if err != nil {
+		return Opening{}
+	}
+	c, _ := r.choose(begun.data, begun.from == nil)
+	return c.opening()
+}
+
+// DescribeDelimited reads a CSV or TSV file for the first time. Where its first line could be a row,
+// it asks how others of the table's files begin.
+func (r *Reader) DescribeDelimited(text io.Reader, others func() []Opening) (*Shape, error) {
 	begun, err := r.begin(text)
 	if err != nil {
 		return nil, err
 	}
-	l, err := r.findLayout(begun.data, begun.from == nil)
+	l, err := r.provenLayout(begun.data, begun.from == nil, others)
 	if err != nil {
 		return nil, err
 	} else if len(l.names) > column.MaxColumns {

@@ -17,8 +17,6 @@ const (
 	sampleRecords = 64
 )
 
-var separators = []string{",", ";", "\t", "|", "\x01"}
-
 // layout is where a delimited file's table is.
 type layout struct {
 	dialect
@@ -110,47 +108,35 @@ func (c candidate) hasSecondHeader() bool {
 	return false
 }
 
-// choose finds the separator under which most records agree.
-func (r *Reader) choose(sample []byte, whole bool) (best candidate, err error) {
-	if r.Separator != "" {
-		separator := cmp.Or(map[string]string{"tab": "\t", `\t`: "\t"}[strings.ToLower(r.Separator)], r.Separator)
-		return r.try(r.dialect(separator), sample, whole), nil
+// provenLayout is findLayout for a file whose columns nobody knows. Others gives the openings of the table's other files.
+func (r *Reader) provenLayout(sample []byte, whole bool, others func() []Opening) (l layout, err error) {
+	c, err := r.choose(sample, whole)
+	if err == nil {
+		err = r.doubtSeparator(c)
 	}
-	best = r.try(r.dialect(separators[0]), sample, whole)
-	var rival string
-	for _, separator := range separators[1:] {
-		if !slices.Contains(sample, separator[0]) {
-			continue
-		}
-		switch c := r.try(r.dialect(separator), sample, whole); {
-		case c.width < 2:
-		case best.width < 2, c.agreeing > best.agreeing:
-			best, rival = c, ""
-		case c.agreeing == best.agreeing:
-			rival = separator
-		}
+	if err == nil {
+		l, err = r.findLayout(c, sample, whole)
 	}
-	if rival != "" {
-		return best, fmt.Errorf("line %d: both %q and %q could be the separator; set DUALRUN_SEPARATOR", best.table[0].line, best.separator, rival)
+	if err == nil && l.header {
+		err = r.confirmHeader(c, others)
 	}
-	return best, nil
+	return l, err
 }
 
 // findLayout gives a layout without names if the file has no records.
-func (r *Reader) findLayout(sample []byte, whole bool) (layout, error) {
-	c, err := r.choose(sample, whole)
-	l := layout{dialect: c.dialect, firstLine: 1}
+func (r *Reader) findLayout(c candidate, sample []byte, whole bool) (l layout, err error) {
+	l = layout{dialect: c.dialect, firstLine: 1}
 	if r.SkipLines != nil {
 		l.firstLine += *r.SkipLines
 	}
-	if err != nil || len(c.table) == 0 {
-		return l, err
+	if len(c.table) == 0 {
+		return l, nil
 	}
 	first := c.table[0]
 	if strings.Contains(first.text, "\x00") && r.Header != "false" {
 		return l, r.encodingError(first.line)
 	}
-	if l.header, err = r.isHeader(first); err != nil {
+	if l.header, err = r.isHeader(c); err != nil {
 		return l, err
 	} else if !l.header {
 		l.names, err = r.namesByPosition(c.width)
@@ -182,11 +168,11 @@ func (r *Reader) findLayout(sample []byte, whole bool) (layout, error) {
 
 // refine learns from a header whose names all follow a space, or all stand in single quotes.
 func (r *Reader) refine(d dialect, header record) dialect {
-	all := func(cells []cell, is func(string) bool) bool {
-		return len(cells) > 0 && !slices.ContainsFunc(cells, func(c cell) bool { return c.quoted || !is(c.text) })
+	allBare := func(cells []cell, is func(string) bool) bool {
+		return len(cells) > 0 && all(cells, func(c cell) bool { return !c.quoted && is(c.text) })
 	}
-	d.spaced = all(header.cells[1:], func(name string) bool { return strings.HasPrefix(name, " ") })
-	if r.Quote == "" && all(header.cells, inSingleQuotes.MatchString) {
+	d.spaced = allBare(header.cells[1:], func(name string) bool { return strings.HasPrefix(name, " ") })
+	if r.Quote == "" && allBare(header.cells, inSingleQuotes.MatchString) {
 		d.quote = '\''
 	}
 	return d
@@ -196,29 +182,6 @@ var inSingleQuotes = regexp.MustCompile(`^ ?'.*'$`)
 
 // trailing names a cell that the header lacks, and that must be empty.
 const trailing = "\x00"
-
-func (r *Reader) isHeader(first record) (bool, error) {
-	declared := 0
-	for _, c := range first.cells {
-		if r.Declared.Child(strings.TrimSpace(c.text)) != nil {
-			declared++
-		}
-	}
-	const advice = "set DUALRUN_HEADER=false if the file has no header, true if this is it, or DUALRUN_SKIP_LINES if it comes later"
-	switch {
-	case r.Header != "":
-		return r.Header == "true", nil
-	case 2*declared > len(first.cells):
-		return true, nil
-	case r.NamesKnown:
-		return false, nil
-	case hasData(first):
-		return false, fmt.Errorf("line %d holds a number or a date where a header has names; %s", first.line, advice)
-	case declared == 0 && r.Declared != nil && len(r.Declared.Fields) == len(first.cells):
-		return false, fmt.Errorf("line %d names none of the table's columns; %s", first.line, advice)
-	}
-	return true, nil
-}
 
 func (r *Reader) namesByPosition(width int) (names []string, err error) {
 	if r.Declared == nil {

@@ -58,7 +58,11 @@ func (r *Reader) EachRow(file io.Reader, visit func(Row) error) error {
 	if err != nil {
 		return err
 	}
-	l, err := r.findLayout(begun.data, begun.from == nil)
+	c, err := r.choose(begun.data, begun.from == nil)
+	if err != nil {
+		return err
+	}
+	l, err := r.findLayout(c, begun.data, begun.from == nil)
 	if err != nil || len(l.names) == 0 {
 		return err
 	}

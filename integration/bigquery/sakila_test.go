@@ -2,25 +2,15 @@
 package bigquery_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/dualrun/dualrun/integration/harness"
 	"github.com/dualrun/dualrun/integration/standin/control"
-	"github.com/dualrun/dualrun/shared/store"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
-
-func editPlan(t *testing.T, cloud *harness.Cloud, old, replacement string) {
-	t.Helper()
-	plan, _, err := cloud.Store().Get(t.Context(), "plan.yaml")
-	require.NoError(t, err)
-	require.Contains(t, string(plan), old)
-	require.NoError(t, store.Replace(t.Context(), cloud.Store(), "plan.yaml", []byte(strings.Replace(string(plan), old, replacement, 1))))
-}
 
 func TestSakilaGoesFromPostgresToASwappedView(t *testing.T) {
 	t.Parallel()
@@ -38,7 +28,7 @@ func TestSakilaGoesFromPostgresToASwappedView(t *testing.T) {
 			cloud.Inject(faults...)
 
 			project.Stage("inventory-dump").Expect(0, "done")
-			editPlan(t, cloud, "clean_cycles: 5, min_gap: 20h", "clean_cycles: 1, min_gap: 0s")
+			cloud.EditPlan("clean_cycles: 5, min_gap: 20h", "clean_cycles: 1, min_gap: 0s")
 			loaded := project.Stage("load-history").Expect(0, "done")
 			require.EqualValues(t, 16049, loaded.Table("public.payment").Rows)
 

@@ -28,7 +28,7 @@ func planned(t *testing.T, statements string) (*harness.Postgres, *harness.Cloud
 
 func TestEveryJobIsLabelledCappedAndCounted(t *testing.T) {
 	_, cloud, project := planned(t, orders)
-	editPlan(t, cloud, "- source: public.orders\n", "- source: public.orders\n    wave: 2\n")
+	cloud.EditPlan("- source: public.orders\n", "- source: public.orders\n    wave: 2\n")
 	result := project.With("DUALRUN_RUN=Scheduled__2027-01-02T00:00+"+strings.Repeat("0", 70), "AIRFLOW_CTX_DAG_ID=Dual Run", "AIRFLOW_CTX_TASK_ID=wave_2.load").
 		Stage("load-history").Expect(0, "done")
 
@@ -49,7 +49,7 @@ func TestEveryJobIsLabelledCappedAndCounted(t *testing.T) {
 
 func TestADryRunShowsTheStatementsAndChangesNothing(t *testing.T) {
 	db, cloud, project := planned(t, orders)
-	editPlan(t, cloud, "clean_cycles: 5, min_gap: 20h", "clean_cycles: 1, min_gap: 0s")
+	cloud.EditPlan("clean_cycles: 5, min_gap: 20h", "clean_cycles: 1, min_gap: 0s")
 	rehearse := func(stage string, env ...string) (statements string, estimated int64) {
 		t.Helper()
 		requests, jobs := len(cloud.Requests()), len(cloud.Jobs())
@@ -99,7 +99,7 @@ func TestAKilledLoadIsFinishedByTheNextWithoutLoadingTwice(t *testing.T) {
 func TestNamesThatBigQueryDoesNotAllowAreMapped(t *testing.T) {
 	db, cloud, project := planned(t, `CREATE TABLE "Parts" ("unitCost" int, "unitcost" int, "net amount (€)" numeric, "a'""`+"`"+`b" text, "_partitiontime" date, parts int);
 		CREATE TABLE parts (id int); INSERT INTO "Parts" VALUES (1, 2, 3.5, 'x''); --', '2026-01-01', 4)`)
-	editPlan(t, cloud, "net_amount", "net")
+	cloud.EditPlan("net_amount", "net")
 	project.Stage("load-history").Expect(0, "done")
 	db.Exec(`UPDATE "Parts" SET "unitcost" = 5`)
 	assert.EqualValues(t, 1, project.Stage("reconcile").Expect(3, "different").Table("public.Parts").Fields["missing"])

@@ -80,6 +80,15 @@ func (c *Cloud) Store() store.Store {
 	return state
 }
 
+// EditPlan replaces every occurrence of some text in the state's plan.
+func (c *Cloud) EditPlan(old, replacement string) {
+	c.t.Helper()
+	plan, _, err := c.Store().Get(context.Background(), "plan.yaml")
+	require.NoError(c.t, err)
+	require.Contains(c.t, string(plan), old)
+	require.NoError(c.t, store.Replace(context.Background(), c.Store(), "plan.yaml", bytes.ReplaceAll(plan, []byte(old), []byte(replacement))))
+}
+
 // ForgetLeases spares a test the half minute for which a killed run's leases last.
 func (c *Cloud) ForgetLeases() {
 	c.t.Helper()

@@ -20,6 +20,7 @@ type job struct {
 	*bq.Job
 	fields []*bq.TableFieldSchema
 	rows   [][]any
+	loaded int64
 }
 
 var jobID = regexp.MustCompile(`^[\w-]+$`)
@@ -78,7 +79,7 @@ func (s *Server) run(j *job) {
 	j.finish(attempt(func() {
 		switch {
 		case j.Configuration.Load != nil:
-			s.load(j.Configuration.Load, j.JobReference.Location)
+			j.loaded = s.load(j.Configuration.Load, j.JobReference.Location)
 		case j.Configuration.Copy != nil:
 			s.copy(j.Configuration.Copy, j.JobReference.Location)
 		default:
@@ -115,11 +116,14 @@ func (s *Server) Jobs(project string) (jobs []control.Job) {
 		if j.JobReference.ProjectId != project {
 			continue
 		}
-		entry := control.Job{ID: j.JobReference.JobId, Type: "load", Labels: j.Configuration.Labels, Processed: j.Statistics.TotalBytesProcessed}
+		entry := control.Job{ID: j.JobReference.JobId, Type: "load", Labels: j.Configuration.Labels, Processed: j.Statistics.TotalBytesProcessed, Loaded: j.loaded}
 		if config := j.Configuration.Query; config != nil {
 			entry.Type, entry.SQL, entry.MaxBytesBilled = "query", config.Query, config.MaximumBytesBilled
 		} else if j.Configuration.Copy != nil {
 			entry.Type = "copy"
+		}
+		if j.Statistics.Query != nil {
+			entry.Billed = j.Statistics.Query.TotalBytesBilled
 		}
 		if j.Status.ErrorResult != nil {
 			entry.Failure = j.Status.ErrorResult.Reason

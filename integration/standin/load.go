@@ -24,7 +24,7 @@ const (
 	urisPerLoad   = 10_000
 )
 
-func (s *Server) load(config *bq.JobConfigurationLoad, location string) {
+func (s *Server) load(config *bq.JobConfigurationLoad, location string) (fileBytes int64) {
 	name := catalog.NameOf(config.DestinationTable)
 	s.catalog.Dataset(name, location)
 	switch s.loads[name]++; {
@@ -48,17 +48,18 @@ func (s *Server) load(config *bq.JobConfigurationLoad, location string) {
 	}
 	var added [][]any
 	for _, uri := range config.SourceUris {
-		added = append(added, s.readParquet(uri, &table, config)...)
+		bucket, object, _ := strings.Cut(strings.TrimPrefix(uri, "gs://"), "/")
+		data, err := s.readObject(bucket, object)
+		if err != nil {
+			failure.Raise("notFound", "Not found: URI %s", uri)
+		}
+		added, fileBytes = append(added, readParquet(uri, data, &table, config)...), fileBytes+int64(len(data))
 	}
 	s.catalog.Write(&table, kept, removed, added)
+	return fileBytes
 }
 
-func (s *Server) readParquet(uri string, table *catalog.Table, config *bq.JobConfigurationLoad) [][]any {
-	bucket, object, _ := strings.Cut(strings.TrimPrefix(uri, "gs://"), "/")
-	data, err := s.readObject(bucket, object)
-	if err != nil {
-		failure.Raise("notFound", "Not found: URI %s", uri)
-	}
+func readParquet(uri string, data []byte, table *catalog.Table, config *bq.JobConfigurationLoad) [][]any {
 	file, err := pqarrow.ReadTable(context.Background(), bytes.NewReader(data), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
 	if err != nil {
 		failure.Raise("invalid", "Error while reading data: %s is not in Parquet format: %v", uri, err)

@@ -10,9 +10,11 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"regexp"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Effect is what a Fault does to a request.
@@ -25,6 +27,7 @@ const (
 	Deny        Effect = "deny"        // 403 for want of a permission
 	LoseReply   Effect = "lose-reply"  // the request is carried out, and the connection dropped
 	Corrupt     Effect = "corrupt"     // a bit flips near the end of an upload
+	Slow        Effect = "slow"        // the request waits for the Fault's delay first
 	FailJob     Effect = "fail-job"    // the job changes nothing, and fails with the Fault's reason
 	HoldJob     Effect = "hold-job"    // the job waits until the tenant's faults are set anew
 )
@@ -36,6 +39,7 @@ type Fault struct {
 	Every           int // only each so many of the matching requests
 	Times           int // no more often than this, unless it is 0
 	Reason, Message string
+	Delay           time.Duration
 
 	pattern       *regexp.Regexp
 	seen, spoiled int
@@ -44,6 +48,7 @@ type Fault struct {
 // Request is one line of a tenant's log.
 type Request struct {
 	Line   string // METHOD /path
+	Query  url.Values
 	Effect Effect
 }
 
@@ -52,6 +57,7 @@ type Job struct {
 	ID, Type, SQL             string
 	Labels                    map[string]string
 	MaxBytesBilled, Processed int64
+	Billed, Loaded            int64  // in bytes; what is loaded is files
 	Failure                   string // the reason
 }
 
@@ -104,7 +110,7 @@ func (i *Injector) choose(r *http.Request, body []byte) (chosen Fault) {
 			break
 		}
 	}
-	i.requests[tenant] = append(i.requests[tenant], Request{r.Method + " " + r.URL.Path, chosen.Effect})
+	i.requests[tenant] = append(i.requests[tenant], Request{r.Method + " " + r.URL.Path, r.URL.Query(), chosen.Effect})
 	return chosen
 }
 
@@ -127,6 +133,9 @@ func (i *Injector) Wrap(service http.Handler, rateLimitStatus int) http.Handler 
 		r = r.WithContext(context.WithValue(r.Context(), faultKey{}, fault))
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		switch fault.Effect {
+		case Slow:
+			time.Sleep(fault.Delay)
+			service.ServeHTTP(w, r)
 		case Unavailable:
 			WriteError(w, http.StatusServiceUnavailable, "backendError", "The service is unavailable")
 		case RateLimit:

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -90,6 +91,7 @@ type Journal struct {
 	Entries   []*Cutover
 	sequence  Sequence[*Cutover]
 	positions map[schema.Name]Position
+	whole     bool // it has been read without a gap
 }
 
 // ReadJournal reads the whole journal.
@@ -98,10 +100,16 @@ func ReadJournal(ctx context.Context, state store.Store) (*Journal, error) {
 	return j, j.Refresh(ctx)
 }
 
-// Refresh reads the entries that have been added since.
+// Refresh reads the entries that have been added since. Mostly there are none, which a read tells more cheaply than a listing.
 func (j *Journal) Refresh(ctx context.Context) error {
-	entries, err := j.sequence.From(ctx, int64(len(j.Entries))+1)
-	if err == nil {
+	next := int64(len(j.Entries)) + 1
+	if j.whole {
+		if _, _, err := j.sequence.Store.Get(ctx, j.sequence.name(next)); errors.Is(err, store.ErrNotFound) {
+			return nil
+		}
+	}
+	entries, err := j.sequence.From(ctx, next)
+	if j.whole = err == nil; j.whole {
 		j.Note(entries...)
 	}
 	return err

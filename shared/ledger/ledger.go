@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"strings"
 	"time"
 
@@ -50,7 +51,8 @@ func (t Table) chunksName(write *Write) string {
 
 // EnterWrite adds a write along with the whole table's fingerprints after it, and gives its epoch.
 func (t Table) EnterWrite(ctx context.Context, write *Write, chunks fingerprint.Chunks) (int64, error) {
-	if _, err := store.Agree(ctx, t.Store, t.chunksName(write), func() (fingerprint.Chunks, error) { return chunks, nil }); err != nil {
+	// An earlier attempt at the same write may have stored them.
+	if err := store.PutRecord(ctx, t.Store, t.chunksName(write), chunks, store.Absent); err != nil && !errors.Is(err, store.ErrConflict) {
 		return 0, err
 	}
 	return t.Enter(ctx, Entry{Write: write})

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,15 +28,21 @@ type Sequence[T any] struct {
 
 func (s Sequence[T]) name(number int64) string { return fmt.Sprintf("%s/%08d.json", s.Folder, number) }
 
-// Last gives the highest number in use, or 0.
-func (s Sequence[T]) Last(ctx context.Context) (last int64, err error) {
-	names, err := s.Store.List(ctx, s.Folder)
+// list gives the highest number in use, or 0, and the records' versions if the store lists those.
+func (s Sequence[T]) list(ctx context.Context) (last int64, versions map[string]store.Version, err error) {
+	var names []string
+	if bucket, ok := s.Store.(store.VersionLister); ok {
+		versions, err = bucket.ListVersions(ctx, s.Folder)
+		names = slices.Collect(maps.Keys(versions))
+	} else {
+		names, err = s.Store.List(ctx, s.Folder)
+	}
 	for _, name := range names {
 		if number, err := strconv.ParseInt(strings.TrimSuffix(path.Base(name), ".json"), 10, 64); err == nil {
 			last = max(last, number)
 		}
 	}
-	return last, err
+	return last, versions, err
 }
 
 // Get reads one record. A gap is refused, since the missing record may have been a difference.
@@ -48,11 +56,24 @@ func (s Sequence[T]) Get(ctx context.Context, number int64) (T, error) {
 
 // From reads the records from a number on, in order.
 func (s Sequence[T]) From(ctx context.Context, first int64) ([]T, error) {
-	last, err := s.Last(ctx)
+	last, versions, err := s.list(ctx)
 	if err != nil {
 		return nil, err
 	}
-	records := make([]T, max(last-first+1, 0))
+	count := max(last-first+1, 0)
+	if versions == nil || count <= parallelReads {
+		return s.read(ctx, first, count)
+	}
+	bundle := openBundle(ctx, s.Store, s.Folder, versions)
+	records, err := Sequence[T]{bundle, s.Folder}.read(ctx, first, count)
+	if err == nil {
+		bundle.save(ctx)
+	}
+	return records, err
+}
+
+func (s Sequence[T]) read(ctx context.Context, first, count int64) ([]T, error) {
+	records := make([]T, count)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReads)
 	for i := range records {
@@ -66,7 +87,7 @@ func (s Sequence[T]) From(ctx context.Context, first int64) ([]T, error) {
 
 // Append stores a record, made for its number, after the last one.
 func (s Sequence[T]) Append(ctx context.Context, record func(number int64) T) (int64, error) {
-	number, err := s.Last(ctx)
+	number, _, err := s.list(ctx)
 	if err != nil {
 		return 0, err
 	}

@@ -50,6 +50,11 @@ type Store interface {
 	Lease(ctx context.Context, name string) (held context.Context, release func(), err error)
 }
 
+// VersionLister is a Store whose listing also gives each object's Version, at no further cost.
+type VersionLister interface {
+	ListVersions(ctx context.Context, folder string) (map[string]Version, error)
+}
+
 // Opener opens the Store at a location such as gs://bucket/prefix.
 type Opener func(ctx context.Context, location string) (Store, error)
 

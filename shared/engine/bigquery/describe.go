@@ -41,6 +41,8 @@ type stored struct {
 	*bq.TableMetadata
 	created int64
 	stamp   engine.Stamp
+	// hasStampTable is set once a write after the first has made that.
+	hasStampTable bool
 }
 
 func (s stored) exists() bool { return s.TableMetadata != nil }
@@ -79,7 +81,7 @@ func (t *Target) lookUp(ctx context.Context, name schema.Name) (s stored, err er
 		}
 		return nil
 	})
-	if isMissing(err) {
+	if s.hasStampTable = err == nil; isMissing(err) {
 		return s, nil
 	}
 	return s, err

@@ -73,8 +73,10 @@ func (t *Target) Commit(ctx context.Context, write engine.Write, statements []st
 
 // commit runs DML in one transaction with the stamp.
 func (p publication) commit(ctx context.Context, statements []string) error {
-	if err := p.ensureTable(ctx, p.stampTable(p.Table.Name), &bq.TableMetadata{Schema: fieldsOf(stampColumns)}); err != nil {
-		return err
+	if !p.found.hasStampTable {
+		if err := p.ensureTable(ctx, p.stampTable(p.Table.Name), &bq.TableMetadata{Schema: fieldsOf(stampColumns)}); err != nil {
+			return err
+		}
 	}
 	return p.execute(ctx, slices.Concat([]string{"BEGIN TRANSACTION", p.advanceStamp()}, statements, []string{"COMMIT TRANSACTION"}))
 }

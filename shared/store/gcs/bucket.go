@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"path"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"cloud.google.com/go/storage"
 	"golang.org/x/sync/errgroup"
@@ -33,6 +35,8 @@ var locationPattern = regexp.MustCompile(`^gs://([a-z0-9][a-z0-9._-]{1,220}[a-z0
 type Bucket struct {
 	handle *storage.BucketHandle
 	prefix string
+	// contested has the names of the leases that were found taken.
+	contested sync.Map
 }
 
 // Open is the store.Opener of gs://bucket/prefix.
@@ -64,7 +68,7 @@ func open(ctx context.Context, location string, more ...option.ClientOption) (*B
 	}
 	// Every write has a precondition, and deleting twice does no harm.
 	client.SetRetry(storage.WithPolicy(storage.RetryAlways), storage.WithBackoff(gcloud.Backoff()), storage.WithMaxAttempts(gcloud.Attempts))
-	return &Bucket{client.Bucket(parts[1]), strings.TrimPrefix(path.Clean("/"+parts[2]), "/")}, nil
+	return &Bucket{handle: client.Bucket(parts[1]), prefix: strings.TrimPrefix(path.Clean("/"+parts[2]), "/")}, nil
 }
 
 // Region gives where the bucket of a gs:// location keeps its data, and whether that is a region, a
@@ -109,21 +113,26 @@ func (b *Bucket) Get(ctx context.Context, name string) ([]byte, store.Version, e
 
 // List implements store.Store.
 func (b *Bucket) List(ctx context.Context, folder string) ([]string, error) {
+	versions, err := b.ListVersions(ctx, folder)
+	return slices.Sorted(maps.Keys(versions)), err
+}
+
+// ListVersions implements store.VersionLister.
+func (b *Bucket) ListVersions(ctx context.Context, folder string) (map[string]store.Version, error) {
 	query := &storage.Query{Prefix: strings.TrimPrefix(b.key(folder)+"/", "/")}
-	if err := query.SetAttrSelection([]string{"Name"}); err != nil {
+	if err := query.SetAttrSelection([]string{"Name", "Generation"}); err != nil {
 		return nil, err
 	}
-	var names []string
+	versions := map[string]store.Version{}
 	for objects := b.handle.Objects(ctx, query); ; {
 		object, err := objects.Next()
 		if errors.Is(err, iterator.Done) {
-			slices.Sort(names)
-			return names, nil
+			return versions, nil
 		} else if err != nil {
 			return nil, b.explain(folder, err)
 		}
 		if !strings.HasSuffix(object.Name, "/") { // the console marks its folders with such objects
-			names = append(names, strings.TrimPrefix(object.Name, b.prefix+"/"))
+			versions[strings.TrimPrefix(object.Name, b.prefix+"/")] = versionOf(object.Generation)
 		}
 	}
 }

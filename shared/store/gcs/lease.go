@@ -28,14 +28,8 @@ const (
 
 // Lease implements store.Store.
 func (b *Bucket) Lease(ctx context.Context, name string) (context.Context, func(), error) {
-	generation, err := b.expiredLease(ctx, name)
+	l, err := b.take(ctx, name)
 	if err != nil {
-		return nil, nil, err
-	}
-	l := &lease{bucket: b, name: name, generation: generation}
-	if err := l.renew(ctx, time.Now().Add(leaseTrust)); errors.Is(err, store.ErrConflict) {
-		return nil, nil, store.ErrLeaseHeld
-	} else if err != nil {
 		return nil, nil, err
 	}
 	held, end := context.WithCancelCause(ctx)
@@ -61,6 +55,25 @@ func (b *Bucket) Lease(ctx context.Context, name string) (context.Context, func(
 			}
 		}
 	}, nil
+}
+
+// take just writes a lease, since most are free. Once that has failed it looks first, so that waiting
+// does not use up the writes that the holder needs.
+func (b *Bucket) take(ctx context.Context, name string) (l *lease, err error) {
+	l = &lease{bucket: b, name: name}
+	_, contested := b.contested.Load(name)
+	if contested {
+		if l.generation, err = b.expiredLease(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	if err = l.renew(ctx, time.Now().Add(leaseTrust)); !errors.Is(err, store.ErrConflict) {
+		return l, err
+	} else if contested {
+		return nil, store.ErrLeaseHeld
+	}
+	b.contested.Store(name, true)
+	return b.take(ctx, name)
 }
 
 // expiredLease gives the generation to write over, which is 0 if there is no lease, or ErrLeaseHeld.

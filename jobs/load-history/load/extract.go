@@ -2,14 +2,10 @@ package load
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dualrun/dualrun/shared/engine"
-	"github.com/dualrun/dualrun/shared/fault"
 	"github.com/dualrun/dualrun/shared/plan"
 	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/store"
@@ -32,12 +28,6 @@ type manifest struct {
 	Slices  []schema.Selection `json:"slices"`
 }
 
-// checkpoint says that one slice is staged.
-type checkpoint struct {
-	Rows     transfer.Rows   `json:"rows"`
-	Boundary engine.Boundary `json:"boundary"`
-}
-
 // extract stages every slice that no earlier attempt has, and gives the change that publishes them all.
 func extract(ctx context.Context, pair *transfer.Pair) (transfer.Change, error) {
 	// Work is resumed only for the same source, layout, warehouse and target contents.
@@ -50,16 +40,13 @@ func extract(ctx context.Context, pair *transfer.Pair) (transfer.Change, error) 
 		return transfer.Change{}, err
 	}
 
+	staged := &checkpoints{pair: pair, folder: folder, cut: plan.Digest(m), slices: make([]checkpoint, len(m.Slices))}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(pair.Readers)
 	for i, slice := range m.Slices {
 		if pair.Mine(i) {
 			group.Go(func() error {
-				_, err := store.Agree(groupCtx, pair.State, checkpointName(folder, i), func() (checkpoint, error) {
-					rows, err := pair.Read(groupCtx, slice, m.Axis, folder)
-					return checkpoint{rows, pair.Snapshot.Boundary()}, err
-				})
-				return err
+				return staged.stage(groupCtx, i, func() (transfer.Rows, error) { return pair.Read(groupCtx, slice, m.Axis, folder) })
 			})
 		}
 	}
@@ -70,42 +57,7 @@ func extract(ctx context.Context, pair *transfer.Pair) (transfer.Change, error) 
 		pair.ClearStaging(ctx)
 		return transfer.Change{}, err
 	}
-	return gather(ctx, pair, folder, m)
-}
-
-func checkpointName(folder string, slice int) string {
-	return fmt.Sprintf("%s/slice-%04d.json", folder, slice)
-}
-
-var errSharesOutstanding = errors.New("this task's share is staged; the task that stages the last one publishes the table")
-
-// gather puts the checkpoints together.
-func gather(ctx context.Context, pair *transfer.Pair, folder string, m manifest) (transfer.Change, error) {
-	change := transfer.Change{Load: true, Axis: m.Axis}
-	for i := range m.Slices {
-		staged, err := store.GetRecord[checkpoint](ctx, pair.State, checkpointName(folder, i))
-		if errors.Is(err, store.ErrNotFound) && pair.Entry.Split {
-			return change, errSharesOutstanding
-		} else if err != nil {
-			return change, err
-		}
-		change.Rows.Add(staged.Rows)
-		change.Provisional = change.Provisional || i > 0 && !staged.Boundary.Time.Equal(change.Boundary.Time)
-		if i == 0 || staged.Boundary.Time.Before(change.Boundary.Time) {
-			change.Boundary = staged.Boundary
-		}
-	}
-	present, err := pair.State.List(ctx, folder)
-	if err != nil {
-		return change, err
-	}
-	for _, file := range change.Rows.Files {
-		if _, found := slices.BinarySearch(present, file); !found {
-			pair.ClearStaging(ctx)
-			return change, fault.Interrupt("a staged file has gone since its checkpoint; run again to stage the table anew")
-		}
-	}
-	return change, nil
+	return staged.gather(ctx, m.Axis)
 }
 
 func newManifest(ctx context.Context, pair *transfer.Pair) (manifest, error) {

@@ -94,7 +94,11 @@ func TestASplitTableGetsAVerdictOnlyWhenEveryShareOfTheRunIsIn(t *testing.T) {
 	f.Run("swap-view").Expect(0, "done")
 
 	f.db.Exec("DELETE FROM large WHERE id = 1")
-	task("first", 1).Expect(0, "not_verified") // a retry does not reuse the shares of the verdict before
+	task("first", 0).Expect(0, "not_verified") // a retry does not reuse the shares of the verdict before
+	task("first", 2).Expect(0, "not_verified")
+	for range 2 { // and the task that gave it gives one each time
+		assert.Equal(t, rows(0, 1, 0), counts(task("first", 1).Expect(3, "different").Table("public.large")))
+	}
 	task("second", 0).Expect(0, "not_verified")
 	assert.Equal(t, rows(0, 1, 0), counts(task("second", 2).Expect(3, "different").Table("public.large")))
 }

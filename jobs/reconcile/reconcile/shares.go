@@ -32,6 +32,17 @@ var errSharesOutstanding = errors.New("this task's share is in; the task that br
 // measureInShares fingerprints this task's slices of the source. Whichever task then finds every
 // share of this run in takes them, and fingerprints the target, which the warehouse parallelizes itself.
 func (c *comparison) measureInShares(ctx context.Context) (sums transfer.Sums, err error) {
+	// A scheduler knows a task by its last attempt. So the one that has used the shares up owes a
+	// verdict in every later attempt too, and has to read the whole table for it.
+	judge := "shares/" + c.Entry.Target.Key() + "/judge-" + plan.Digest(c.Run, c.Task.Index) + ".json"
+	if _, _, err := c.State.Get(ctx, judge); err == nil {
+		if err := c.applyWhere(ctx, c.AsOf); err != nil {
+			return sums, err
+		}
+		return c.SumBoth(ctx, schema.Selection{})
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return sums, err
+	}
 	sums.Axis = c.check.Axis
 	folder := "shares/" + c.Entry.Target.Key() + "/" + plan.Digest(c.Run, c.Task.Count, c.SourceDigest(), c.Layout.Digest(), c.check.Rules, sums.Axis)
 	shareName := func(task int) string { return fmt.Sprintf("%s/share-%d.json", folder, task) }
@@ -69,6 +80,9 @@ func (c *comparison) measureInShares(ctx context.Context) (sums transfer.Sums, e
 			}
 		}
 		if sums.Target, err = c.SumTarget(ctx, schema.Selection{}); err != nil {
+			return err
+		}
+		if err := store.ReplaceRecord(ctx, c.State, judge, c.Run); err != nil {
 			return err
 		}
 		return c.State.Remove(ctx, folder) // so that no share serves for two verdicts

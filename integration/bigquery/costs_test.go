@@ -3,12 +3,39 @@ package bigquery_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/dualrun/dualrun/integration/costs"
 )
 
-func TestNoStageAsksMoreOfTheCloudThanItDid(t *testing.T) {
+// Each is paid for every table, and most in every cycle. Lower a figure when you can, and raise one only for a reason.
+var mostForThreeTables = map[string][7]int{ // jobs, calls, bytes scanned, writes, lists, reads, deletes
+	"inventory-dump":                 {0, 0, 0, 6, 0, 2, 1},
+	"compact-small-files":            {0, 0, 0, 13, 13, 21, 6},
+	"compact-small-files, unchanged": {0, 0, 0, 4, 13, 3, 3},
+	"load-history":                   {9, 38, 7920, 20, 7, 14, 12},
+	"load-history, unchanged":        {0, 6, 0, 4, 4, 7, 3},
+	"incremental-merge, unchanged":   {3, 15, 3960, 4, 1, 13, 3},
+	"incremental-merge, changed":     {12, 50, 12360, 13, 13, 23, 6},
+	"reconcile, different":           {10, 48, 11841, 12, 11, 25, 4},
+	"reconcile, equal":               {4, 23, 3960, 7, 8, 34, 1},
+	"swap-view, check":               {0, 12, 0, 1, 4, 13, 0},
+
+	"swap-view, first check of a long history":                {0, 12, 0, 4, 4, 193, 0},
+	"incremental-merge by watermark, unchanged, long history": {30, 103, 9879, 7, 10, 23, 6},
+	"reconcile, equal, long history":                          {4, 23, 3960, 7, 8, 30, 1},
+	"swap-view, swap, long history":                           {0, 26, 0, 5, 4, 8, 1},
+}
+
+func TestNoStageAsksMoreOfTheCloudThanItMust(t *testing.T) {
 	t.Parallel()
-	for _, cost := range (costs.Migration{Tables: 1, Rows: 20, Files: 3, Cycles: 3}).Run(t) {
-		t.Logf("%+v", cost)
+	steps := costs.Migration{Tables: 3, Rows: 20, Files: 3, Cycles: 60}.Run(t)
+	require.Len(t, steps, len(mostForThreeTables))
+	for _, c := range steps {
+		counts := [...]int{c.Jobs, c.Calls, int(c.Scanned), c.Writes, c.Lists, c.Reads, c.Deletes}
+		for i, what := range []string{"jobs", "calls", "bytes scanned", "writes", "lists", "reads", "deletes"} {
+			assert.LessOrEqual(t, counts[i], mostForThreeTables[c.Step][i], "the %s of %s, of %v", what, c.Step, counts)
+		}
 	}
 }

@@ -8,19 +8,15 @@ import (
 	"github.com/dualrun/dualrun/integration/standin/control"
 )
 
-// Counts are the same on every machine, and on every run.
-type Counts struct {
+// Cost is one run of a stage. But for its seconds, it is the same on every machine.
+type Cost struct {
+	Step string
 	Jobs int
 	// Calls are BigQuery's other requests: metadata, polls and results.
 	Calls int
 	// Writes and Lists are Cloud Storage's dear requests, Reads its cheap ones, and Deletes are free.
 	Writes, Lists, Reads, Deletes int
-}
 
-// Cost is one run of a stage.
-type Cost struct {
-	Step string
-	Counts
 	Scanned, Billed, Loaded int64 // bytes
 	Seconds                 float64
 }

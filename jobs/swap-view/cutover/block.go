@@ -22,7 +22,7 @@ import (
 // How many ledgers are read, or views changed, at once.
 const parallelCalls = 8
 
-// newJudge reads the ledgers themselves: no index or copy ever stands between the evidence and the gate.
+// newJudge reads every entry of the ledgers: no index or summary ever stands between the evidence and the gate.
 func (c *cutover) newJudge(ctx context.Context) (gate.Judge, error) {
 	return c.judgeFrom(ctx, gate.Needs(c.plan, c.tables), func(plan.Table) int64 { return 1 })
 }

@@ -107,6 +107,21 @@ func (v *Vector) AppendString(value string) {
 	v.rows++
 }
 
+// AppendFixed adds values that are in the column's own form already: little-endian, and a byte to a BOOL.
+// Those at the given positions are NULL, whatever they hold.
+func (v *Vector) AppendFixed(values []byte, null []int32) {
+	v.values = append(v.values, values...)
+	for _, at := range null {
+		row := v.rows + int(at)
+		v.nullRows = append(v.nullRows, int32(row))
+		clear(v.values[row*v.width:][:v.width])
+	}
+	v.rows += len(values) / v.width
+}
+
+// Width is the bytes that a value takes, or 0 for text and binary.
+func (v *Vector) Width() int { return v.width }
+
 // AppendFrom adds a value of an array of the same type, and gives its size.
 func (v *Vector) AppendFrom(values arrow.Array, row int) int {
 	before := len(v.values)
@@ -144,8 +159,10 @@ func (v *Vector) Take() arrow.Array {
 		buffers = append(buffers, memory.NewBufferBytes(arrow.Int32Traits.CastToBytes(v.offsets)))
 	}
 	if v.Type.Kind == schema.Bool {
-		for row, value := range v.values { // packs in place: a row's bit never lies after its byte
-			bitutil.SetBitTo(v.values, row, value == 1)
+		var packed byte
+		for row, value := range v.values { // in place: a row's bit never lies after its byte
+			packed = packed&(1<<(row%8)-1) | value<<(row%8)
+			v.values[row/8] = packed
 		}
 	}
 	buffers = append(buffers, memory.NewBufferBytes(v.values))

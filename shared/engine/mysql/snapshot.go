@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/dualrun/dualrun/shared/batch"
@@ -17,18 +16,13 @@ import (
 	"github.com/dualrun/dualrun/shared/sqlgen"
 )
 
-// snapshot is a set of connections that all see the table at one instant. None can join later, and
-// it lasts for as long as any of them does.
+// snapshot opens all its connections at the start, since none can join later.
 type snapshot struct {
 	source   *Source
 	relation *relation
 	boundary engine.Boundary
 	filter   string
-
-	life    context.Context
-	end     context.CancelCauseFunc
-	idle    chan session
-	members atomic.Int64
+	conns    *engine.Connections[session]
 }
 
 // Snapshot implements engine.Source.
@@ -50,12 +44,10 @@ func (s *Source) snapshot(ctx context.Context, r *relation, freeze func(*snapsho
 		return nil, s.translate(err)
 	}
 	members := snap.widen(ctx, first)
-	snap.life, snap.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	snap.idle = make(chan session, len(members))
+	snap.conns = engine.NewConnections[session](ctx, len(members))
 	for _, member := range members {
-		snap.idle <- member
+		snap.conns.Add(member)
 	}
-	snap.members.Store(int64(len(members)))
 	return snap, nil
 }
 
@@ -124,32 +116,20 @@ func (s *snapshot) rows() string { return "FROM " + s.relation.from() + " WHERE 
 func (s *snapshot) Table() schema.Table       { return s.relation.Table }
 func (s *snapshot) Boundary() engine.Boundary { return s.boundary }
 
-// use runs work on the first connection to come free.
 func (s *snapshot) use(ctx context.Context, work func(session) error) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-s.life.Done():
-		return context.Cause(s.life)
-	case conn := <-s.idle:
+	return s.conns.Use(ctx, nil, func(conn session) error {
 		err := work(conn)
 		if err == nil {
-			s.idle <- conn
 			return nil
 		}
 		conn.discard()
-		if err = s.source.translate(err); s.members.Add(-1) == 0 {
-			s.end(err)
-		}
-		return err
-	}
+		return s.source.translate(err)
+	})
 }
 
 func (s *snapshot) Close() {
-	s.end(errors.New("the snapshot is closed"))
-	for len(s.idle) > 0 {
-		(<-s.idle).release()
-	}
+	s.conns.End()
+	s.conns.Release(session.release)
 }
 
 func (s *snapshot) expression(column schema.Column) string {

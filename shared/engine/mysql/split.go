@@ -45,7 +45,7 @@ func (r *relation) stable() (names []string) {
 // rows, each connection scans the same range and keeps its share by a checksum of stored bytes.
 // So no part depends on a collation. A part is its condition.
 func (s *snapshot) Split(ctx context.Context, selection schema.Selection) ([]engine.Part, error) {
-	filter, members := s.relation.where(selection), max(int(s.members.Load()), 1)
+	filter, members := s.relation.where(selection), max(s.conns.Count(), 1)
 	count := engine.PartCount(s.relation.Bytes, members)
 	if count == 1 {
 		return []engine.Part{filter}, nil

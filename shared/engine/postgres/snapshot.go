@@ -3,7 +3,6 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -17,8 +16,7 @@ import (
 	"github.com/dualrun/dualrun/shared/sqlgen"
 )
 
-// snapshot is a set of connections that all see the table at one instant. It starts with one and
-// adds others as readers ask, and it lasts for as long as any of them does.
+// snapshot starts with one connection, and adds others as readers ask.
 type snapshot struct {
 	source   *Source
 	relation *relation
@@ -28,13 +26,9 @@ type snapshot struct {
 	filter   string
 	join     string // the statements by which another connection joins
 
-	life    context.Context
-	end     context.CancelCauseFunc
-	idle    chan *pgxpool.Conn
+	conns   *engine.Connections[*pgxpool.Conn]
 	joiners sync.WaitGroup
-
 	mu      sync.Mutex
-	members int
 	joining int
 }
 
@@ -70,7 +64,7 @@ func (s *Source) snapshot(ctx context.Context, lock string, describe func(*pgxpo
 	if err != nil {
 		return nil, s.translate(err)
 	}
-	snap := &snapshot{source: s, filter: "TRUE", idle: make(chan *pgxpool.Conn, s.readers+1), members: 1}
+	snap := &snapshot{source: s, filter: "TRUE"}
 	var exported string
 	err = conn.QueryRow(ctx, `SELECT pg_export_snapshot(), statement_timestamp(), txid_current_snapshot()::text,
 		coalesce((CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_insert_lsn() END)::text, '')`).
@@ -83,12 +77,12 @@ func (s *Source) snapshot(ctx context.Context, lock string, describe func(*pgxpo
 		return nil, s.translate(err)
 	}
 	snap.table, snap.boundary.Time = snap.relation.table(), snap.boundary.Time.UTC()
-	snap.life, snap.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	snap.join = fmt.Sprintf("SET TRANSACTION SNAPSHOT '%s';", exported)
 	if lock != "" {
 		snap.join += lock + " NOWAIT" // a wait would be behind someone who is waiting for us
 	}
-	snap.idle <- conn
+	snap.conns = engine.NewConnections[*pgxpool.Conn](ctx, s.readers+1)
+	snap.conns.Add(conn)
 	return snap, nil
 }
 
@@ -98,62 +92,40 @@ func (s *snapshot) rows() string { return "FROM " + s.from + " WHERE " + s.filte
 func (s *snapshot) Table() schema.Table       { return s.table }
 func (s *snapshot) Boundary() engine.Boundary { return s.boundary }
 
-// use runs work on the first connection to come free. One that cannot be added, for want of slots
-// on the server or in a pooler, only costs speed.
 func (s *snapshot) use(ctx context.Context, work func(*pgxpool.Conn) error) error {
-	var conn *pgxpool.Conn
-	select {
-	case conn = <-s.idle:
-	default:
-		s.grow()
-		select {
-		case conn = <-s.idle:
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-s.life.Done():
-			return context.Cause(s.life)
+	return s.conns.Use(ctx, s.grow, func(conn *pgxpool.Conn) error {
+		err := work(conn)
+		if err == nil {
+			return nil
 		}
-	}
-	err := work(conn)
-	if err == nil {
-		s.idle <- conn
-		return nil
-	}
-	finish(conn)
-	err = s.source.translate(err)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.members--; s.members == 0 {
-		s.end(err)
-	}
-	return err
+		finish(conn)
+		return s.source.translate(err)
+	})
 }
 
+// grow starts another connection. One that cannot be added, for want of slots on the server or in a pooler, only costs speed.
 func (s *snapshot) grow() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.members+s.joining >= s.source.readers || s.life.Err() != nil {
+	if s.conns.Count()+s.joining >= s.source.readers || s.conns.Life().Err() != nil {
 		return
 	}
 	s.joining++
 	s.joiners.Go(func() {
-		conn, err := s.source.begin(s.life, s.join)
+		conn, err := s.source.begin(s.conns.Life(), s.join)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.joining--
 		if err == nil {
-			s.members++
-			s.idle <- conn
+			s.conns.Add(conn)
 		}
 	})
 }
 
 func (s *snapshot) Close() {
-	s.end(errors.New("the snapshot is closed"))
+	s.conns.End()
 	s.joiners.Wait()
-	for len(s.idle) > 0 {
-		finish(<-s.idle)
-	}
+	s.conns.Release(finish)
 }
 
 func (s *snapshot) expression(column schema.Column) string {

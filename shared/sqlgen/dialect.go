@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dualrun/dualrun/shared/schema"
+	"github.com/dualrun/dualrun/shared/sqltext"
 )
 
 // Syntax is enough of a dialect to name and select rows.
@@ -16,7 +17,14 @@ type Syntax interface {
 	Table(name schema.Name) string
 	// Midnight is the constant of a kind with days for the start of a day, in UTC.
 	Midnight(kind schema.Kind, day time.Time) string
+	// Instant is the constant of a TIMESTAMP, which is given in UTC.
+	Instant(instant time.Time) string
+	// Language says how users' SQL writes its strings and comments.
+	Language() sqltext.Dialect
 }
+
+// InstantLayout is a time as every dialect reads it.
+const InstantLayout = "2006-01-02 15:04:05.000000"
 
 // Hashing is enough of a dialect to compute a row's hash, as docs/fingerprint.md defines it.
 type Hashing interface {
@@ -55,6 +63,14 @@ func (Standard) Table(name schema.Name) string {
 
 // Midnight implements Syntax.
 func (Standard) Midnight(kind schema.Kind, day time.Time) string { return StandardMidnight(kind, day) }
+
+// Instant implements Syntax.
+func (Standard) Instant(instant time.Time) string {
+	return "TIMESTAMP WITH TIME ZONE '" + instant.Format(InstantLayout) + "+00'"
+}
+
+// Language implements Syntax.
+func (Standard) Language() sqltext.Dialect { return "" }
 
 // Strict is embedded in a Syntax in which a condition is no value, and a table's alias takes no AS.
 type Strict struct{}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/sqlgen"
+	"github.com/dualrun/dualrun/shared/sqltext"
 )
 
 // dialect implements sqlgen.Dialect. It names the project, so that a view means the same from anywhere.
@@ -16,6 +17,8 @@ type dialect struct{ project string }
 
 // literal is a string constant. Go's escapes are all GoogleSQL's too.
 func literal(text string) string { return strconv.Quote(strings.ToValidUTF8(text, "\uFFFD")) }
+
+func (dialect) Language() sqltext.Dialect { return sqltext.BigQuery }
 
 func (dialect) Identifier(name string) string {
 	quoted := literal(name)
@@ -36,7 +39,6 @@ func (dialect) Midnight(kind schema.Kind, day time.Time) string {
 	return fmt.Sprintf("%s '%s%s'", kind, day.Format(time.DateOnly), clock)
 }
 
-// Instant is the dialect's own way for sqlgen.Instant.
 func (dialect) Instant(instant time.Time) string {
 	return "TIMESTAMP '" + instant.Format(sqlgen.InstantLayout) + "+00'"
 }

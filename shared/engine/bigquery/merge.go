@@ -20,7 +20,7 @@ func (t *Target) Derive(ctx context.Context, write engine.Write, query string) (
 	scratch := write.Table.Name
 	scratch.Table = scratchPrefix + write.ID + "_derived"
 	return scratch, t.define(ctx, fmt.Sprintf("CREATE OR REPLACE TABLE %s OPTIONS (expiration_timestamp = %s) AS %s",
-		t.dialect.Table(scratch), sqlgen.Instant(t.dialect, time.Now().Add(scratchLife)), query))
+		t.dialect.Table(scratch), t.dialect.Instant(time.Now().UTC().Add(scratchLife)), query))
 }
 
 // define runs DDL that may be run twice.

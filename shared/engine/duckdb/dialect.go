@@ -3,16 +3,19 @@ package duckdb
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/sqlgen"
+	"github.com/dualrun/dualrun/shared/sqltext"
 )
 
 // dialect implements sqlgen.Dialect. It names the catalog, or a schema called like the file would be ambiguous.
-type dialect struct{ catalog string }
+type dialect struct {
+	sqlgen.Standard
+	catalog string
+}
 
-func (dialect) Identifier(name string) string { return sqlgen.StandardIdentifier(name) }
+func (dialect) Language() sqltext.Dialect { return sqltext.DuckDB }
 
 func (d dialect) schema(name schema.Name) string {
 	if name.Project == transientCatalog {
@@ -26,10 +29,6 @@ func (d dialect) Table(name schema.Name) string {
 }
 
 func literal(text string) string { return sqlgen.StandardLiteral(text) }
-
-func (dialect) Midnight(kind schema.Kind, day time.Time) string {
-	return sqlgen.StandardMidnight(kind, day)
-}
 
 // integer gives a value as batch.Vector.AppendInt takes it. epoch_us turns an infinity into NULL,
 // which would then pass for one.

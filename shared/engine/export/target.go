@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/dualrun/dualrun/shared/batch"
 	"github.com/dualrun/dualrun/shared/engine"
@@ -124,14 +123,11 @@ func (t *Target) Query(context.Context, string, func([]string, []sql.NullString)
 func (t *Target) Dialect() sqlgen.Dialect { return silent{} }
 
 // silent lets a stage get as far as Query, which refuses.
-type silent struct{}
+type silent struct{ sqlgen.Standard }
 
-func (silent) Identifier(string) string               { return "" }
-func (silent) Table(schema.Name) string               { return "" }
-func (silent) Midnight(schema.Kind, time.Time) string { return "" }
-func (silent) Canonical(string, schema.Type) string   { return "" }
-func (silent) Join([]string) string                   { return "" }
-func (silent) Hash(string) string                     { return "" }
-func (silent) Ordinal(string, schema.Kind) string     { return "" }
-func (silent) ShiftRight(string, int) string          { return "" }
-func (silent) ExactSum(string) string                 { return "" }
+func (silent) Canonical(string, schema.Type) string { return "" }
+func (silent) Join([]string) string                 { return "" }
+func (silent) Hash(string) string                   { return "" }
+func (silent) Ordinal(string, schema.Kind) string   { return "" }
+func (silent) ShiftRight(string, int) string        { return "" }
+func (silent) ExactSum(string) string               { return "" }

@@ -7,10 +7,13 @@ import (
 
 	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/sqlgen"
+	"github.com/dualrun/dualrun/shared/sqltext"
 )
 
 // dialect implements sqlgen.Dialect, but for floats.
 type dialect struct{}
+
+func (dialect) Language() sqltext.Dialect { return sqltext.MySQL }
 
 func (dialect) Identifier(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 

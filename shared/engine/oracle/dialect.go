@@ -6,6 +6,7 @@ import (
 
 	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/sqlgen"
+	"github.com/dualrun/dualrun/shared/sqltext"
 )
 
 // dialect implements sqlbase.Dialect. Oracle's texts end at 4,000 bytes, so rows are hashed in Go.
@@ -14,7 +15,8 @@ type dialect struct {
 	sqlgen.Strict
 }
 
-// Instant is the dialect's own way for sqlgen.Instant.
+func (dialect) Language() sqltext.Dialect { return sqltext.Oracle }
+
 func (dialect) Instant(instant time.Time) string {
 	return "TIMESTAMP '" + instant.Format(sqlgen.InstantLayout) + " +00:00'"
 }

@@ -6,10 +6,13 @@ import (
 
 	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/sqlgen"
+	"github.com/dualrun/dualrun/shared/sqltext"
 )
 
 // dialect implements sqlgen.Dialect.
 type dialect struct{ sqlgen.Standard }
+
+func (dialect) Language() sqltext.Dialect { return sqltext.Postgres }
 
 func (dialect) Canonical(value string, t schema.Type) string {
 	// Days and the time of day are taken apart, because before version 14 an epoch is a double.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/sqlgen"
+	"github.com/dualrun/dualrun/shared/sqltext"
 )
 
 // dialect implements sqlgen.Dialect, but for floats. It takes a TIMESTAMP as its time in UTC.
@@ -24,6 +25,8 @@ var canonicalForms = map[schema.Kind]string{
 	schema.DateTime:  epochMicros,
 	schema.Timestamp: epochMicros,
 }
+
+func (dialect) Language() sqltext.Dialect { return sqltext.Redshift }
 
 func (dialect) Canonical(value string, t schema.Type) string {
 	return strings.ReplaceAll(canonicalForms[t.Kind], "@", "("+value+")")

@@ -7,10 +7,13 @@ import (
 
 	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/sqlgen"
+	"github.com/dualrun/dualrun/shared/sqltext"
 )
 
 // dialect implements sqlgen.Dialect, but for floats. It takes a STRING as nvarchar, and a TIMESTAMP as its time in UTC.
 type dialect struct{ sqlgen.Strict }
+
+func (dialect) Language() sqltext.Dialect { return sqltext.SQLServer }
 
 func (dialect) Identifier(name string) string { return "[" + strings.ReplaceAll(name, "]", "]]") + "]" }
 
@@ -21,7 +24,6 @@ func (d dialect) Table(name schema.Name) string {
 // RowCount is the dialect's own way for sqlgen.Summary: COUNT stops at two billion.
 func (dialect) RowCount() string { return "COUNT_BIG(*)" }
 
-// Instant is the dialect's own way for sqlgen.Instant.
 func (dialect) Instant(instant time.Time) string {
 	return "CONVERT(datetimeoffset, '" + instant.Format(sqlgen.InstantLayout) + " +00:00', 121)"
 }

@@ -58,7 +58,7 @@ func Print(w io.Writer, result Result) {
 		statements = append(statements, t.Statements...)
 	}
 	for _, statement := range statements {
-		for line := range strings.SplitSeq(statement+";", "\n") {
+		for line := range strings.SplitSeq(strings.TrimSuffix(statement, ";")+";", "\n") {
 			fmt.Fprintln(w, Printable(line))
 		}
 	}
@@ -67,6 +67,9 @@ func Print(w io.Writer, result Result) {
 		summary = fmt.Sprintf("%d of %s; see above", troubled, Plural(len(result.Tables), "table"))
 	} else if summary == "" {
 		summary = Plural(len(result.Tables), "table")
+	}
+	if result.DryRun {
+		summary += " (a dry run: nothing was changed)"
 	}
 	fmt.Fprintf(w, "%s %s: %s\n", result.Stage, strings.ReplaceAll(result.Status, "_", " "), Printable(summary))
 	if result.Report != "" {

@@ -58,6 +58,8 @@ func (p *Plan) decode(text []byte) error {
 	}
 	if wrong, ok := errors.AsType[*yaml.UnexpectedNodeTypeError](err); ok && wrong.Expected == ast.SequenceType {
 		return fmt.Errorf("line %d: this takes a list, such as [a, b]", wrong.Token.Position.Line)
+	} else if ok && wrong.Expected == ast.MappingType {
+		return fmt.Errorf("line %d: this takes keys with their values, as in `merge: {by: none}` or `amount: {type: STRING}`", wrong.Token.Position.Line)
 	}
 	if err != nil && strings.HasPrefix(err.Error(), "time: ") {
 		return fmt.Errorf("%s; write %s", strings.TrimPrefix(err.Error(), "time: "), describeType(reflect.TypeFor[time.Duration]()))
@@ -66,6 +68,8 @@ func (p *Plan) decode(text []byte) error {
 		advice := "correct that line"
 		if strings.Contains(syntax.GetMessage(), "already defined") { // as after pasting the line that a stopped table asks for
 			advice = "keep one, and move what stands under the other into it"
+		} else if strings.Contains(syntax.GetMessage(), "\t") {
+			return fmt.Errorf("line %d: YAML takes no tab here; indent with spaces", syntax.GetToken().Position.Line)
 		}
 		return fmt.Errorf("line %d: %s; %s", syntax.GetToken().Position.Line, syntax.GetMessage(), advice)
 	}

@@ -58,6 +58,8 @@ func TestMistakesAreRefusedWithTheWayOut(t *testing.T) {
 		{"STRING", "VARCHAR", `"VARCHAR" is not a type`},
 		{"{type: STRING}", "{zone: Europe/Berln}", "is not a time zone"},
 		{"{type: STRING}", "{exclude: true}", "takes the reason"},
+		{"live: false", "freshness: 26h", "line 14: this takes keys"},
+		{"    live: false", "\tlive: false", "indent with spaces"},
 		{"[payment_id]", "payment_id", "line 10: this takes a list"},
 		{"20h", "2d", "20h"},
 		{"{type: STRING}", "{name: a b}", "try a_b"},

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dualrun/dualrun/shared/gate"
+	"github.com/dualrun/dualrun/shared/job"
 	"github.com/dualrun/dualrun/shared/ledger"
 	"github.com/dualrun/dualrun/shared/plan"
 	"github.com/dualrun/dualrun/shared/schema"
@@ -148,7 +149,7 @@ func (g Gate) String() string {
 	case g.Waiting() == 0:
 		return "the gate is open"
 	}
-	text := fmt.Sprintf("the gate is closed for %d of %d tables", g.Waiting(), g.Tables)
+	text := fmt.Sprintf("the gate is closed for %d of %s", g.Waiting(), job.Plural(g.Tables, "table"))
 	if s := g.furthest; s.Streak < s.Needed {
 		text += fmt.Sprintf(", with %d of %d clean cycles", s.Streak, s.Needed)
 	} else {

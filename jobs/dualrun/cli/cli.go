@@ -51,11 +51,14 @@ var commands = []command{
 
 // Main runs the command that the arguments name.
 func Main(arguments []string, engines job.Engines) job.Exit {
+	if len(arguments) == 2 && arguments[0] == "help" {
+		arguments = []string{arguments[1], "--help"}
+	}
 	if len(arguments) == 0 || slices.Contains([]string{"--help", "-h", "help"}, arguments[0]) {
 		printOverview()
 		return job.ExitOK
 	}
-	if slices.Contains(arguments, "--version") {
+	if arguments[0] == "version" || slices.Contains(arguments, "--version") {
 		fmt.Println("dualrun", job.Version())
 		return job.ExitOK
 	}
@@ -64,7 +67,9 @@ func Main(arguments []string, engines job.Engines) job.Exit {
 		names[i] = c.Name
 	}
 	at := slices.Index(names, arguments[0])
-	if at < 0 { // not quoted, in case it is a misplaced --source with a password
+	if strings.HasPrefix(arguments[0], "-") { // not quoted, in case it is a misplaced --source with a password
+		return complain(fault.Refuse("the command comes before its flags, as in `dualrun migrate --source ...`; `dualrun --help` lists the commands"))
+	} else if at < 0 {
 		return complain(fault.Refuse("the first argument must be a command; did you mean %s? `dualrun --help` lists them", settings.Nearest(arguments[0], names)))
 	}
 	c := commands[at]

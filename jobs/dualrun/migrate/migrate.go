@@ -177,13 +177,13 @@ func (c *cycle) loadMergeReconcile(ctx context.Context) job.Result {
 func (c *cycle) next(result job.Result) string {
 	switch {
 	case result.Exit == job.ExitRefused:
-		return "dualrun migrate   # after doing what the message says"
+		return "dualrun migrate   # with the same settings, after doing what the message says"
 	case result.Exit != job.ExitOK:
 		return "dualrun migrate"
 	case c.Gate.Waiting() > 0:
-		return "dualrun migrate   # once every cycle, until the gate opens; `dualrun status` shows the streaks"
+		return "dualrun migrate   # with the same settings once every cycle, until the gate opens; `dualrun status` shows the streaks"
 	case c.Gate.Ready == 0:
-		return "dualrun migrate   # once every cycle, for as long as the source is written to"
+		return "dualrun migrate   # with the same settings once every cycle, for as long as the source is written to"
 	case c.env.Settings.Wave != 0:
 		return fmt.Sprintf("dualrun swap-view --action swap --wave %d", c.env.Settings.Wave)
 	}

@@ -92,15 +92,14 @@ func (u *users) weigh(verdict *gate.Verdict, soak time.Duration, now time.Time) 
 func (u *users) String() (text string) {
 	if u == nil {
 		return ""
+	} else if len(u.Unknown) > 0 && !slices.ContainsFunc(u.Accesses, func(a engine.Access) bool { return a.User != "" }) {
+		return "; who uses the old table is unknown" // bare counters include dualrun's own reads
 	}
 	if readers := readersAmong(u.Accesses); len(readers) > 0 {
 		text += "; old table's readers: " + strings.Join(readers, ", ")
 	}
 	if writers := namesOf(u.Accesses, func(a engine.Access) int64 { return a.Writes }); len(writers) > 0 {
 		text += "; old table's writers: " + strings.Join(writers, ", ")
-	}
-	if text == "" && len(u.Unknown) > 0 {
-		return "; who uses the old table is unknown"
 	}
 	return text
 }

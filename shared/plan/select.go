@@ -11,36 +11,55 @@ import (
 	"github.com/dualrun/dualrun/shared/settings"
 )
 
+// A slash is an ordinary character in a table's name, though not to path.Match.
+func unslash(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
+
+// matcher gives the test of whether a name is the pattern, or fits it as a glob.
+func matcher(pattern string) func(name string) bool {
+	pattern = strings.TrimSpace(pattern)
+	parsed, _ := schema.ParseName(pattern)
+	exact, glob := parsed.String(), unslash(pattern)
+	if !strings.ContainsAny(glob, `*?[\`) {
+		return func(name string) bool { return name == exact && exact != "" }
+	}
+	return func(name string) bool {
+		fits, _ := path.Match(glob, unslash(name))
+		return fits || name == exact && exact != ""
+	}
+}
+
 // Matches reports whether a name is one of the patterns, or fits one as a glob.
 func Matches(name schema.Name, patterns []string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		pattern = strings.TrimSpace(pattern)
-		if exact, err := schema.ParseName(pattern); err == nil && exact == name {
-			return true
-		}
-		// A slash is an ordinary character in a table's name, though not to path.Match.
-		unslash := strings.NewReplacer("/", "\x00").Replace
-		matched, _ := path.Match(unslash(pattern), unslash(name.String()))
-		return matched
-	})
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return matcher(pattern)(name.String()) })
 }
 
 // Filter keeps the items whose name fits a pattern, or all if there are no patterns. A pattern
 // that fits nothing is refused: a typo must not look like a clean run.
-func Filter[T any](items []T, name func(T) schema.Name, patterns []string) ([]T, error) {
+func Filter[T any](items []T, name func(T) schema.Name, patterns []string) (kept []T, err error) {
 	if len(patterns) == 0 || len(items) == 0 {
 		return items, nil
 	}
+	names, chosen := make([]string, len(items)), make([]bool, len(items))
+	for i, item := range items {
+		names[i] = name(item).String()
+	}
 	for _, pattern := range patterns {
-		if !slices.ContainsFunc(items, func(item T) bool { return Matches(name(item), []string{pattern}) }) {
-			names := make([]string, len(items))
-			for i, item := range items {
-				names[i] = name(item).String()
+		fits, found := matcher(pattern), false
+		for i := range names {
+			if fits(names[i]) {
+				chosen[i], found = true, true
 			}
+		}
+		if !found {
 			return nil, fault.Refuse("%q in DUALRUN_TABLES matches no table; did you mean %s?", pattern, settings.Nearest(pattern, names))
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !Matches(name(item), patterns) }), nil
+	for i, item := range items {
+		if chosen[i] {
+			kept = append(kept, item)
+		}
+	}
+	return kept, nil
 }
 
 // Select gives the tables of a wave (0 for any) that fit the patterns.

@@ -67,6 +67,7 @@ func TestTheGateCountsProofByTheClock(t *testing.T) {
 		"a fast clock":         {[]ledger.Entry{clean(0), clean(20)}, 1, 2, "in the future"},
 		"one merge twice":      {[]ledger.Entry{clean(0, live), clean(20, live)}, 20, 1, "1 of 2"},
 		"a whole rotation":     {[]ledger.Entry{clean(0, hashed(schema.MinDay, 9)), clean(20, hashed(10, schema.MaxDay))}, 20, 2, ""},
+		"turns along two axes": {[]ledger.Entry{clean(0, hashed(schema.MinDay, 9)), clean(20, hashed(10, schema.MaxDay), func(c *ledger.Check) { c.Hashed.Axis.Column = "other" })}, 20, 2, "rotation"},
 		"a day not hashed":     {[]ledger.Entry{clean(0, hashed(schema.MinDay, 9)), clean(20, hashed(11, schema.MaxDay))}, 20, 2, "rotation"},
 	} {
 		verdict := judgeOf(&plan.Plan{Gate: plan.GateSettings{CleanCycles: new(2)}}, c.history, at(c.now)).Swap(table)

@@ -92,7 +92,10 @@ func (s *Streak) add(entry *ledger.Entry, rules plan.Gate) {
 	}
 	s.expire(entry.Time, rules)
 	if s.Count == 0 {
-		s.FirstEntry, s.Began, s.Hashed = entry.Number, entry.Time, check.Hashed
+		s.FirstEntry, s.Began = entry.Number, entry.Time
+	}
+	if s.Count == 0 || !s.Hashed.Complete() && s.Hashed.Axis != check.Hashed.Axis { // turns along two axes do not add up
+		s.Hashed = check.Hashed
 	}
 	s.Hashed = s.Hashed.With(check.Hashed)
 	// Comparing a live table again with the same merge proves nothing new about its source.

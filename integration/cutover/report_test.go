@@ -34,9 +34,12 @@ func TestTheReportShowsHostileNamesAndValuesAsText(t *testing.T) {
 	for _, live := range []string{"<img", "<script", "<svg onload", "<u>", "\u202e", "http://", "https://"} {
 		assert.NotContains(t, page, live)
 	}
-	plan(", mail: {personal: true}")
+	const greatestDifference = `<td class="number">0.01`
+	assert.Contains(t, page, greatestDifference)
+	plan(", mail: {personal: true}, price: {personal: true}")
 	s.Run("report").Expect(0, "done")
 	assert.NotContains(t, s.read("report.html"), "@example.com", "also in examples from before it was marked")
+	assert.NotContains(t, s.read("report.html"), greatestDifference)
 }
 
 func TestOnlyTheLastTaskWritesTheReportAndNoVerdictHangsOnIt(t *testing.T) {

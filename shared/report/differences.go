@@ -103,6 +103,9 @@ func (d *difference) describe() {
 		d.File = check.Diagnosis.Examples
 		for _, found := range check.Diagnosis.Findings {
 			_, accepted := gate.AcceptedBy(d.table.Accept, check.Axis, found)
+			if found.MaxDelta != "" && d.table.Columns[found.Column].Personal { // against a zero, it is the value
+				found.MaxDelta = hidden
+			}
 			d.Findings = append(d.Findings, finding{found, accepted})
 		}
 	}

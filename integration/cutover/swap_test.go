@@ -35,6 +35,19 @@ func TestSwapQueryRollbackQuerySwap(t *testing.T) {
 	})
 }
 
+func TestARollbackInAnotherWarehouseIsRefused(t *testing.T) {
+	t.Parallel()
+	s := embedded(t, harness.NewPostgres(t, tablesOf("a")))
+	s.plan(quickGate, entry("a", 1))
+	s.Run("migrate").Expect(0, "equal")
+	s.act("swap").Expect(0, "done")
+	assert.Contains(t, s.act("rollback", "--target", "duckdb://other.duckdb").Expect(5, "refused").Message, "check DUALRUN_TARGET")
+
+	s.SQL("DROP TABLE raw.a") // which is when a rollback is needed most
+	s.act("rollback").Expect(0, "done")
+	assert.Empty(t, s.SQL("SELECT view_name FROM duckdb_views() WHERE schema_name = 'mart'"))
+}
+
 func TestReadersNeverSeeOtherColumns(t *testing.T) {
 	bothWarehouses(t, tablesOf("named", "ordered", "typed", "fewer", "lost", "taken", "fine"), func(t *testing.T, s *site) {
 		s.plan(quickGate, entry("named", 1), entry("ordered", 1), entry("typed", 1), entry("fewer", 1), entry("lost", 1), entry("taken", 1), entry("fine", 1))

@@ -123,6 +123,8 @@ func (c *cutover) recover(ctx context.Context) error {
 	begun := c.journal.Unfinished()
 	if begun == nil {
 		return nil
+	} else if err := c.checkWarehouse(ctx, begun.Tables); err != nil {
+		return err
 	}
 	zerolog.Ctx(ctx).Warn().Msgf("settling the %s that run %s left unfinished", begun.Action, begun.Run)
 	o := c.operationOf(begun)

@@ -60,7 +60,9 @@ func (c *cutover) rollback(ctx context.Context) (job.Result, error) {
 	if len(subjects) > 0 {
 		entry := c.entry(subjects)
 		entry.Reason, entry.Reclaims, entry.FirstClose = reason, c.Override, gate.FirstClose(c.plan.Calendar, ledger.Rollback, time.Now())
-		if err := each(subjects, func(s ledger.Subject) error { return c.checkReversible(ctx, s) }); err != nil {
+		if err := c.checkWarehouse(ctx, subjects); err != nil {
+			return job.Result{}, err
+		} else if err := each(subjects, func(s ledger.Subject) error { return c.checkReversible(ctx, s) }); err != nil {
 			return job.Result{}, err
 		} else if err := c.perform(ctx, entry); err != nil {
 			return job.Result{}, err
@@ -81,6 +83,32 @@ func (c *cutover) describeRollback(subject ledger.Subject) string {
 		return text + "; the handover has ended, so the next merge overwrites whatever was written to the target since"
 	}
 	return text + "; the old side lacks whatever was written since the handover, and loads and merges stay refused"
+}
+
+// checkWarehouse refuses one that shows no trace of a swap. There a view that is not switched would pass
+// for one that is back, and the journal would lose sight of the real one.
+func (c *cutover) checkWarehouse(ctx context.Context, subjects []ledger.Subject) error {
+	if c.Override {
+		return nil
+	}
+	ours, err := ledger.StateID(ctx, c.state)
+	if err != nil {
+		return err
+	}
+	var refusal error
+	for _, s := range subjects {
+		if s.View == nil {
+			continue
+		}
+		target, err := c.target.Describe(ctx, s.Target)
+		if !errors.Is(err, engine.ErrNoTable) && (err != nil || cmp.Or(target.Stamp.State, ours) == ours) {
+			return err
+		} else if holder, err := c.holder(ctx, s.View.Name); err != nil || holder == s.View.New {
+			return err
+		}
+		refusal = fault.Refuse("this warehouse has neither this state's table %s nor its switched view; check DUALRUN_TARGET, or if both were dropped, set DUALRUN_OVERRIDE", s.Target)
+	}
+	return refusal
 }
 
 func (c *cutover) checkReversible(ctx context.Context, subject ledger.Subject) error {

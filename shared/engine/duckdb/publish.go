@@ -32,13 +32,25 @@ func (t *Target) Stage(ctx context.Context, write engine.Write) (schema.Name, er
 		}
 	}
 	t.mu.Lock()
-	err := t.transact(ctx, t.createSchema(scratch), "CREATE OR REPLACE TABLE "+t.dialect.Table(scratch)+" "+t.columnDefinitions(write.Table.Columns))
+	err := t.transact(ctx, t.createSchema(scratch))
 	t.mu.Unlock()
-	if err != nil || len(write.Files) == 0 {
+	if err != nil {
 		return scratch, err
 	}
+	return scratch, t.transact(ctx, "CREATE OR REPLACE TABLE "+t.dialect.Table(scratch)+" "+t.content(write))
+}
+
+// content defines a table as the rows of a write's files, whose columns go by position.
+func (t *Target) content(write engine.Write) string {
+	if len(write.Files) == 0 {
+		return t.columnDefinitions(write.Table.Columns)
+	}
+	values := make([]string, len(write.Table.Columns))
+	for i, column := range write.Table.Columns {
+		values[i] = cast(fmt.Sprint("#", i+1), column.Type) + " AS " + t.dialect.Identifier(column.Name)
+	}
 	files := sqlgen.List(write.Files, func(path string) string { return literal(globCharacter.ReplaceAllString(path, "[$0]")) })
-	return scratch, t.transact(ctx, fmt.Sprintf("INSERT INTO %s FROM read_parquet([%s], hive_partitioning = false)", t.dialect.Table(scratch), files))
+	return fmt.Sprintf("AS SELECT %s FROM read_parquet([%s], hive_partitioning = false)", strings.Join(values, ", "), files)
 }
 
 // Apply implements engine.Publisher.

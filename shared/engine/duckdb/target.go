@@ -134,6 +134,10 @@ func (t *Target) transact(ctx context.Context, statements ...string) error {
 		meter.From(ctx).Statement(strings.Join(statements, ";\n"))
 		return nil
 	}
+	if len(statements) == 1 { // a transaction by itself; BEGIN and COMMIT each cost as much as a small statement
+		_, err := t.db.ExecContext(ctx, statements[0])
+		return t.translate(err)
+	}
 	tx, err := t.db.BeginTx(ctx, nil)
 	if err != nil {
 		return t.translate(err)

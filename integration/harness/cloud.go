@@ -57,8 +57,13 @@ var sharedSandbox = sync.OnceValue(func() error {
 // NewCloud makes an empty project and bucket in the location EU.
 func NewCloud(t testing.TB) *Cloud {
 	t.Helper()
+	return NewNamedCloud(t, fmt.Sprintf("tenant-%d", tenants.Add(1)))
+}
+
+// NewNamedCloud is for stored evidence that names its project. A process can have each name once.
+func NewNamedCloud(t testing.TB, name string) *Cloud {
+	t.Helper()
 	require.NoError(t, sharedSandbox())
-	name := fmt.Sprintf("tenant-%d", tenants.Add(1))
 	c := &Cloud{Name: name, Target: "bigquery://" + name + "?location=EU", State: "gs://" + name + "/state", t: t}
 	c.steer(http.MethodPut, "bucket", nil, new(any))
 	return c

@@ -55,6 +55,19 @@ type Judge struct {
 	Now     time.Time
 	// Records holds, by target, those of the tables that Needs names.
 	Records map[schema.Name]*Record
+
+	switched map[int]bool // by wave
+}
+
+// NewJudge has no Records yet.
+func NewJudge(p *plan.Plan, journal *ledger.Journal, now time.Time) Judge {
+	j := Judge{Plan: p, Journal: journal, Now: now, Records: map[schema.Name]*Record{}, switched: map[int]bool{}}
+	for _, table := range p.Tables {
+		if soFar, seen := j.switched[table.Wave]; soFar || !seen {
+			j.switched[table.Wave] = journal.Of(table.Target).Swap != nil
+		}
+	}
+	return j
 }
 
 // Needs gives the tables whose records it takes to judge some: themselves, and a metric's whole wave.
@@ -89,7 +102,7 @@ func (j Judge) Swap(table plan.Table) Verdict {
 		}
 	}
 	for _, wave := range j.Plan.Upstream(table.Wave) {
-		if slices.ContainsFunc(j.Plan.Tables, func(t plan.Table) bool { return t.Wave == wave && j.Journal.Of(t.Target).Swap == nil }) {
+		if !j.switched[wave] {
 			verdict.Lacks("wave %d has to switch first", wave)
 		}
 	}

@@ -30,8 +30,10 @@ func judgeOf(p *plan.Plan, history []ledger.Entry, now time.Time, journal ...*le
 	for i := range history {
 		history[i].Number = int64(i + 1)
 	}
-	judge := Judge{Plan: p, Journal: new(ledger.Journal), Now: now, Records: map[schema.Name]*Record{table.Target: RecordOf(table, p.GateOf(0), history)}}
-	judge.Journal.Note(journal...)
+	entered := new(ledger.Journal)
+	entered.Note(journal...)
+	judge := NewJudge(p, entered, now)
+	judge.Records[table.Target] = RecordOf(table, p.GateOf(0), history)
 	return judge
 }
 

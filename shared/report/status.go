@@ -10,7 +10,6 @@ import (
 	"github.com/dualrun/dualrun/shared/job"
 	"github.com/dualrun/dualrun/shared/ledger"
 	"github.com/dualrun/dualrun/shared/plan"
-	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/store"
 )
 
@@ -46,7 +45,7 @@ func (x *index) standings(ctx context.Context, state store.Store, p *plan.Plan, 
 	if err != nil {
 		return nil, nil, err
 	}
-	judge := gate.Judge{Plan: p, Journal: journal, Now: now, Records: map[schema.Name]*gate.Record{}}
+	judge := gate.NewJudge(p, journal, now)
 	for target, h := range x.Tables {
 		judge.Records[target] = &h.Record
 	}

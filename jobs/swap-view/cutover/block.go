@@ -16,7 +16,6 @@ import (
 	"github.com/dualrun/dualrun/shared/job"
 	"github.com/dualrun/dualrun/shared/ledger"
 	"github.com/dualrun/dualrun/shared/plan"
-	"github.com/dualrun/dualrun/shared/schema"
 )
 
 // How many ledgers are read, or views changed, at once.
@@ -28,7 +27,7 @@ func (c *cutover) newJudge(ctx context.Context) (gate.Judge, error) {
 }
 
 func (c *cutover) judgeFrom(ctx context.Context, tables []plan.Table, firstEntry func(plan.Table) int64) (gate.Judge, error) {
-	judge := gate.Judge{Plan: c.plan, Journal: c.journal, Records: map[schema.Name]*gate.Record{}}
+	judge := gate.NewJudge(c.plan, c.journal, time.Now())
 	var mu sync.Mutex
 	err := each(tables, func(table plan.Table) error {
 		history, err := ledger.Of(c.state, table.Target, "").From(ctx, firstEntry(table))
@@ -37,7 +36,7 @@ func (c *cutover) judgeFrom(ctx context.Context, tables []plan.Table, firstEntry
 		judge.Records[table.Target] = gate.RecordOf(table, c.plan.GateOf(table.Wave), history)
 		return err
 	})
-	judge.Now = time.Now()
+	judge.Now = time.Now() // so that no entry that was read lies ahead
 	return judge, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -15,6 +16,7 @@ type Relay struct {
 	URL *url.URL // the server's, by way of the relay
 
 	drops, dropped atomic.Int64
+	clients        sync.Map // the open connections
 }
 
 // Only a read of rows gets this far.
@@ -40,10 +42,20 @@ func NewRelay(t testing.TB, server *url.URL) *Relay {
 // Drop cuts off the next so many connections that get into the middle of a large read.
 func (r *Relay) Drop(connections int64) { r.drops.Store(connections) }
 
+// Sever cuts off every connection that is open now, whatever it is doing.
+func (r *Relay) Sever() {
+	for client := range r.clients.Range {
+		r.dropped.Add(1)
+		_ = client.(net.Conn).Close()
+	}
+}
+
 // Dropped counts the connections that were cut off.
 func (r *Relay) Dropped() int64 { return r.dropped.Load() }
 
 func (r *Relay) pass(client net.Conn, address string) {
+	r.clients.Store(client, nil)
+	defer r.clients.Delete(client)
 	defer client.Close()
 	server, err := net.Dial("tcp", address)
 	if err != nil {

@@ -24,6 +24,7 @@ type column struct {
 	isKey, optional bool
 	encoding        string // the plan's
 	form            textForm
+	element         *column
 
 	null    bool
 	integer int64
@@ -36,7 +37,9 @@ type column struct {
 }
 
 func newColumn(c convert.Column, entry plan.Table, optional bool) column {
-	return column{Column: c, isKey: slices.Contains(entry.Key, c.Source.Name), optional: optional, form: formOf(c.Source.Native), encoding: entry.Merge.Encodings[c.Source.Name]}
+	made := column{Column: c, isKey: slices.Contains(entry.Key, c.Source.Name), optional: optional, form: formOf(c.Source.Native), encoding: entry.Merge.Encodings[c.Source.Name]}
+	made.element = elementOf(&made)
+	return made
 }
 
 var undeclared = new(field)

@@ -18,8 +18,9 @@ type field struct {
 	scale     int
 	unit      string // of a time that is a number
 	float32   bool
-	binary    bool // the text is base64
-	bits      bool // and holds an integer, least significant byte first
+	binary    bool   // the text is base64
+	bits      bool   // and holds an integer, least significant byte first
+	element   *field // of an array
 }
 
 // fields is nil for an event without a schema.
@@ -87,12 +88,18 @@ func connectFields(envelope *fastjson.Value) (found fields) {
 		}
 		found = fields{}
 		for _, column := range part.GetArray("fields") {
-			f := newField(column.GetStringBytes("type"), column.GetStringBytes("name"))
-			f.takeParameters(column.Get("parameters"))
-			found[string(column.GetStringBytes("field"))] = f
+			found[string(column.GetStringBytes("field"))] = connectField(column)
 		}
 	}
 	return found
+}
+
+func connectField(t *fastjson.Value) *field {
+	f := newField(t.GetStringBytes("type"), t.GetStringBytes("name"))
+	if f.takeParameters(t.Get("parameters")); t.Exists("items") {
+		f.element = connectField(t.Get("items"))
+	}
+	return f
 }
 
 // notNull gives the branch of an Avro type that holds values.
@@ -113,17 +120,25 @@ func avroFields(envelope *fastjson.Value) fields {
 			continue
 		}
 		for _, column := range notNull(part.Get("type")).GetArray("fields") {
-			t := notNull(column.Get("type"))
-			plain := t.GetStringBytes("type")
-			if plain == nil {
-				plain = t.GetStringBytes()
-			}
-			f := newField(plain, t.GetStringBytes("connect.name"), t.GetStringBytes("logicalType"), column.GetStringBytes("logicalType"), t.GetStringBytes("name"))
-			if f.takeParameters(t.Get("connect.parameters")); t.Exists("precision") {
-				f.precision, f.scale = t.GetInt("precision"), t.GetInt("scale")
-			}
-			found[string(column.GetStringBytes("name"))] = f
+			found[string(column.GetStringBytes("name"))] = avroField(column.Get("type"), column.GetStringBytes("logicalType"))
 		}
 	}
 	return found
+}
+
+// avroField also takes the logical type that early Datastream files have on the field.
+func avroField(t *fastjson.Value, onField []byte) *field {
+	t = notNull(t)
+	plain := t.GetStringBytes("type")
+	if plain == nil {
+		plain = t.GetStringBytes()
+	}
+	f := newField(plain, t.GetStringBytes("connect.name"), t.GetStringBytes("logicalType"), onField, t.GetStringBytes("name"))
+	if f.takeParameters(t.Get("connect.parameters")); t.Exists("precision") {
+		f.precision, f.scale = t.GetInt("precision"), t.GetInt("scale")
+	}
+	if t.Exists("items") {
+		f.element = avroField(t.Get("items"), nil)
+	}
+	return f
 }

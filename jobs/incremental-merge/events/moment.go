@@ -157,14 +157,17 @@ func (c *column) spellDuration(value *fastjson.Value, declared *field) error {
 		return c.unfit()
 	}
 	micros, err := c.inMicros(count, cmp.Or(declared.unit, c.encoding, plan.Micros))
-	if c.built = c.built[:0]; micros < 0 {
-		c.built, micros = append(c.built, '-'), -micros
-	}
-	seconds := micros / 1e6
-	c.built = fmt.Appendf(c.built, "%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
-	if places := c.places(0); places > 0 {
-		c.built = append(c.built, fmt.Sprintf(".%06d", micros%1e6)[:1+min(places, 6)]...)
-	}
+	clock, fraction := clockOf(micros)
+	c.built = append(append(c.built[:0], clock...), strings.TrimSuffix(fraction[:1+min(c.places(0), 6)], ".")...)
 	c.text = c.built
 	return err
+}
+
+// clockOf gives a duration's hours, minutes and seconds, and apart from them a point and six digits.
+func clockOf(micros int64) (clock, fraction string) {
+	if micros < 0 {
+		clock, micros = "-", -micros
+	}
+	seconds := micros / 1e6
+	return fmt.Sprintf("%s%02d:%02d:%02d", clock, seconds/3600, seconds/60%60, seconds%60), fmt.Sprintf(".%06d", micros%1e6)
 }

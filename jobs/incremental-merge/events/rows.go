@@ -2,7 +2,6 @@ package events
 
 import (
 	"bytes"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"regexp"
@@ -161,18 +160,3 @@ func (r *Rows) Append(e *Event, into []batch.Vector) (size int, err error) {
 
 // ErrOrphan is the problem of an event that keeps a value which the table has never had.
 var ErrOrphan = errors.New("it keeps a large value of a row that has not arrived, or whose key it changes; wait for the earlier event, connect the source, or set REPLICA IDENTITY FULL")
-
-// Debezium writes this for a large value that an update did not touch, in text and in bytes.
-const placeholder = "__debezium_unavailable_value"
-
-var placeholderInBase64 = base64.StdEncoding.EncodeToString([]byte(placeholder))
-
-func isUnchanged(value *fastjson.Value) bool {
-	if elements := value.GetArray(); len(elements) == len(placeholder) { // an array of numbers has its bytes
-		return slices.EqualFunc(elements, []byte(placeholder), func(element *fastjson.Value, b byte) bool { return element.GetInt() == int(b) })
-	} else if len(elements) == 1 {
-		value = elements[0]
-	}
-	text := value.GetStringBytes()
-	return string(text) == placeholder || string(text) == placeholderInBase64
-}

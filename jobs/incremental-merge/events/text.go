@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/valyala/fastjson"
@@ -25,6 +24,9 @@ const (
 	sortedJSON
 	plainJSON
 	plainArray
+	typedArray // Debezium writes its elements as it does columns
+	interval
+	hstore
 	lost // the event has other text, or less
 )
 
@@ -33,7 +35,10 @@ var textForms = []struct {
 	form   textForm
 }{
 	{regexp.MustCompile(`^(text|character varying(\(\d+\))?|smallint|integer|bigint|boolean|uuid|citext|inet)\[\]$`), plainArray},
-	{regexp.MustCompile(`\[\]$|^(interval|bit|hstore)\b|with time zone$`), lost},
+	{typedArrays, typedArray},
+	{regexp.MustCompile(`\[\]$|^bit\b|with time zone$`), lost},
+	{regexp.MustCompile(`^interval\b`), interval},
+	{regexp.MustCompile(`(^|\.)hstore$`), hstore},
 	{regexp.MustCompile(`(?i)^(character\(|bpchar|n?char\b)`), padded},
 	{regexp.MustCompile(`^(numeric|decimal)\(`), longNumber},
 	{regexp.MustCompile(`^time\b`), duration},
@@ -54,9 +59,13 @@ func formOf(native string) textForm {
 func (c *column) readText(value *fastjson.Value, e *Event, declared *field) (err error) {
 	isText := value.Type() == fastjson.TypeString
 	switch form := c.form; {
-	case form == lost:
+	case form == lost, e.datastream && (form == typedArray || form == interval || form == hstore):
 		return errOwnText
-	case form == longNumber, declared.kind == schema.Decimal, value.Exists("scale") && !e.datastream:
+	case form == interval:
+		return c.spellInterval(value)
+	case form == hstore:
+		return c.spellHstore(value)
+	case form == longNumber, declared.kind == schema.Decimal, !e.datastream && value.Exists("scale"):
 		return c.readNumber(value, e, declared)
 	case form == duration && !isText:
 		return c.spellDuration(value, declared)
@@ -69,12 +78,11 @@ func (c *column) readText(value *fastjson.Value, e *Event, declared *field) (err
 			c.text = bytes.TrimRight(c.text, " ")
 		}
 		return nil
-	case form != plainArray && c.Source.Native != "":
+	case form != plainArray && form != typedArray && c.Source.Native != "":
 		return errOwnText
 	case value.Type() == fastjson.TypeArray && (!e.datastream || form == plainArray), value.Exists("nestedArray"):
-		var ok bool
-		if c.built, ok = appendArray(c.built[:0], value); !ok {
-			return errOwnText
+		if c.built, err = c.appendArray(c.built[:0], value, e, declared.element); err != nil {
+			return err
 		}
 	case declared.kind.HasDays() || declared.kind == schema.Time:
 		if c.integer, err = c.moment(value, declared.kind, e, declared); err != nil {
@@ -106,13 +114,25 @@ func (c *column) readJSON(value *fastjson.Value, e *Event) error {
 			return c.unfit()
 		}
 	}
-	if sorted {
+	if sorted || value.Type() == fastjson.TypeString { // fastjson would quote that as Go does
 		c.built = appendSorted(c.built[:0], value)
 	} else {
 		c.built = value.MarshalTo(c.built[:0])
 	}
 	c.text = c.built
 	return nil
+}
+
+type member struct {
+	name  []byte
+	value *fastjson.Value
+}
+
+// sortedMembers has the order of jsonb and hstore: the shorter names first.
+func sortedMembers(object *fastjson.Value) (members []member) {
+	object.GetObject().Visit(func(name []byte, value *fastjson.Value) { members = append(members, member{name, value}) })
+	slices.SortFunc(members, func(a, b member) int { return cmp.Or(len(a.name)-len(b.name), bytes.Compare(a.name, b.name)) })
+	return members
 }
 
 func appendSorted(text []byte, value *fastjson.Value) []byte {
@@ -127,55 +147,12 @@ func appendSorted(text []byte, value *fastjson.Value) []byte {
 		}
 		return append(bytes.TrimSuffix(text, []byte(", ")), ']')
 	case fastjson.TypeObject:
-		type member struct {
-			name  []byte
-			value *fastjson.Value
-		}
-		var members []member
-		value.GetObject().Visit(func(name []byte, value *fastjson.Value) { members = append(members, member{name, value}) })
-		slices.SortFunc(members, func(a, b member) int { return cmp.Or(len(a.name)-len(b.name), bytes.Compare(a.name, b.name)) })
 		text = append(text, '{')
-		for _, m := range members {
+		for _, m := range sortedMembers(value) {
 			text, _ = jsontext.AppendQuote(text, m.name)
 			text = append(appendSorted(append(text, ": "...), m.value), ", "...)
 		}
 		return append(bytes.TrimSuffix(text, []byte(", ")), '}')
 	}
 	return value.MarshalTo(text)
-}
-
-var elementEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-
-// appendArray writes an array as PostgreSQL does. In Avro, Datastream wraps each of its levels in a record.
-func appendArray(text []byte, value *fastjson.Value) (_ []byte, ok bool) {
-	if nested := value.Get("nestedArray"); nested != nil {
-		if element := value.Get("elementValue"); nested.Type() == fastjson.TypeNull && element != nil {
-			nested = element
-		}
-		value = nested
-	}
-	switch value.Type() {
-	case fastjson.TypeArray:
-		text = append(text, '{')
-		for i, element := range value.GetArray() {
-			if i > 0 {
-				text = append(text, ',')
-			}
-			if text, ok = appendArray(text, element); !ok {
-				return text, false
-			}
-		}
-		return append(text, '}'), true
-	case fastjson.TypeString:
-		element := string(value.GetStringBytes())
-		if element == "" || strings.EqualFold(element, "null") || strings.ContainsAny(element, "{},\"\\ \t\n\r\v\f") {
-			element = `"` + elementEscapes.Replace(element) + `"`
-		}
-		return append(text, element...), true
-	case fastjson.TypeNull:
-		return append(text, "NULL"...), true
-	case fastjson.TypeTrue, fastjson.TypeFalse:
-		return append(text, value.String()[0]), true
-	}
-	return value.MarshalTo(text), value.Type() == fastjson.TypeNumber
 }

@@ -77,6 +77,33 @@ func (s salesCopy) afresh(arguments ...string) func() (sample, error) {
 	}
 }
 
+// fromDatastream is the merge of as many of Datastream's events, which it writes first.
+func (s salesCopy) fromDatastream(events, files int, asJSON bool) (contender, error) {
+	name := fmt.Sprintf("%d-in-%d", events, files)
+	plan := fmt.Appendf(nil, salesPlan, "load: none, merge: {by: changes, from: "+name+"}")
+	err := cmp.Or(writeDatastream(filepath.Join(string(s), name), *rows, events, files, asJSON), os.WriteFile(filepath.Join(string(s), name+".yaml"), plan, 0o600))
+	format := map[bool]string{true: "gzipped JSON", false: "Avro"}[asJSON]
+	return contender{fmt.Sprintf("%d Datastream events in %d %s files", events, files, format), s.afresh("incremental-merge", "--plan", name+".yaml")}, err
+}
+
+func benchDatastream(table salesCopy) error {
+	many, errMany := table.fromDatastream(*rows/5, 20, false)
+	tenth, errTenth := table.fromDatastream(*rows/50, 20, false)
+	scattered, errScattered := table.fromDatastream(*rows/50, 5000, true)
+	if err := cmp.Or(errMany, errTenth, errScattered); err != nil {
+		return err
+	}
+	medians, err := race(many, tenth, scattered)
+	if err != nil {
+		return err
+	} else if medians[1].stdout != medians[2].stdout {
+		return fmt.Errorf("the two formats gave other tables: %s and %s", medians[1].stdout, medians[2].stdout)
+	}
+	expect("ten times the events", medians[0], medians[1], 1/12.0)
+	expect("small files against large ones", medians[2], medians[1], 1/2.0)
+	return nil
+}
+
 func benchMerge(folder string) error {
 	const few, fixed = 1000, ", partition_fixed: true"
 	many, errMany := newSalesCopy(filepath.Join(folder, "many"), *rows, *rows/5, *rows/10, "")
@@ -99,5 +126,5 @@ func benchMerge(folder string) error {
 	}
 	expect("against DuckDB by hand", medians[0], medians[1], 1/4.0)
 	expect("against a tenth of the table", medians[2], medians[3], 1/1.5)
-	return nil
+	return benchDatastream(many)
 }

@@ -132,15 +132,7 @@ func LastBoundary(history []Entry, epoch int64) (boundary engine.Boundary) {
 	return boundary
 }
 
-// Provisional reports whether no merge has yet passed over a history's last load from several snapshots.
-func Provisional(history []Entry) (provisional bool) {
-	for _, entry := range history {
-		provisional = entry.LeavesProvisional(provisional)
-	}
-	return provisional
-}
-
-// LeavesProvisional is one step of Provisional.
+// LeavesProvisional reports whether, after this entry, no merge has yet passed over the last load from several snapshots.
 func (e Entry) LeavesProvisional(before bool) bool {
 	if e.Write != nil && !e.Write.Unproven || e.Pass != nil && !e.Pass.Unproven {
 		return e.Write != nil && e.Write.Provisional

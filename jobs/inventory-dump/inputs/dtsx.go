@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -15,56 +14,6 @@ import (
 	"github.com/dualrun/dualrun/shared/plan"
 	"github.com/dualrun/dualrun/shared/sqltext"
 )
-
-// element is any XML element. SSIS 2008 has as properties what later versions have as attributes.
-type element struct {
-	XMLName    xml.Name
-	Attributes []xml.Attr `xml:",any,attr"`
-	Text       string     `xml:",chardata"`
-	Children   []element  `xml:",any"`
-}
-
-func (e *element) attribute(name string) string {
-	for _, a := range e.Attributes {
-		if strings.EqualFold(a.Name.Local, name) {
-			return a.Value
-		}
-	}
-	return ""
-}
-
-// value gives an attribute, a property or a child's text.
-func (e *element) value(name string) string {
-	for i := range e.Children {
-		if child := &e.Children[i]; child.XMLName.Local == name || child.XMLName.Local == "Property" && child.attribute("Name") == name {
-			return strings.TrimSpace(child.Text)
-		}
-	}
-	return e.attribute(name)
-}
-
-// all gives the elements of a name at any depth, but none within a disabled task.
-func (e *element) all(name string) iter.Seq[*element] {
-	return func(yield func(*element) bool) {
-		for i := range e.Children {
-			child := &e.Children[i]
-			if child.XMLName.Local == "Executable" && child.isDisabled() {
-				continue
-			} else if child.XMLName.Local == name && !yield(child) {
-				return
-			}
-			for found := range child.all(name) {
-				if !yield(found) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (e *element) isDisabled() bool {
-	return slices.Contains([]string{"true", "-1", "1"}, strings.ToLower(e.value("Disabled")))
-}
 
 // ssisPackage is what one .dtsx does.
 type ssisPackage struct {

@@ -48,7 +48,7 @@ func TestAvroSamplesKeepTheirRows(t *testing.T) {
 	tables := l.copySamples("changes/datastream-avro", ".avro")
 	result := l.compact().Expect(5, "refused")
 	require.Len(t, result.Tables, len(tables))
-	refused := map[string]string{"files.avro_file_ut": "a value that its own type cannot", "files.bytearray": "holds itself"}
+	refused := map[string]string{"files.bytearray": "holds itself"}
 	for _, table := range result.Tables {
 		if words, ok := refused[table.Table]; ok {
 			require.Contains(t, table.Message, words)

@@ -53,6 +53,32 @@ func TestAvroTypes(t *testing.T) {
 	}
 }
 
+func TestAvroAsOtherWritersStoreIt(t *testing.T) {
+	for _, c := range [][3]string{
+		{`{"type": "map", "values": {"type": "array", "items": "int"}}`, "\x04\x02b\x02\x02\x00\x02a\x00\x01\x0a\x02b\x02\x06\x00\x00", `{"a":[],"b":[3]}`},
+		{`{"type": "array", "items": ["null", "boolean"]}`, "\x03\x06\x00\x02\x01\x02\x02\x00\x00", "[null,true,false]"},
+		{`{"type": "bytes", "logicalType": "big-decimal"}`, "\x08\x04\x04\xd2\x04", `"12.34"`},
+		{`{"type": "string", "logicalType": "uuid"}`, "\x04AB", `"AB"`},
+		{`"null"`, "", "null"},
+		{`"long", "logicalType": "timestamp-millis"`, "\x0e", "7"}, // beside the type, it means nothing
+	} {
+		require.Equal(t, []string{c[2]}, mustDecode(t, textfile.Options{}, rawAvro(`{"name": "v", "type": `+c[0]+`}`, "null", []byte(c[1]))).rows)
+	}
+	for _, c := range [][2]string{
+		{`"int"`, "\x80\x80\x80\x80\x10"}, {`"int"`, "\x02\x02"}, {`"boolean"`, "\x02"}, {`"string"`, "\x04a"}, {`"string"`, "\x01"}, {`["null", "int"]`, "\x04"},
+		{`{"type": "enum", "name": "e", "symbols": ["A"]}`, "\x02"}, {`{"type": "array", "items": "null"}`, "\xfe\xff\xff\xff\x0f\x00"},
+	} {
+		_, err := decode(textfile.Options{}, rawAvro(`{"name": "v", "type": `+c[0]+`}`, "null", []byte(c[1])))
+		requireRefusal(t, err, "damaged")
+	}
+	for _, codec := range []ocf.Codec{ocf.DeflateCodec(1), ocf.MustZstdCodec(nil, nil)} {
+		block, err := codec.Compress([]byte{14})
+		require.NoError(t, err)
+		f := rawAvro(`{"name": "v", "type": "int"}`, codec.Name(), block)
+		require.Equal(t, []string{"7", "7"}, mustDecode(t, textfile.Options{}, f, file{"b.avro.gz", gzipped(f.data)}).rows)
+	}
+}
+
 func TestAvroThatBigQueryWouldChangeIsRefused(t *testing.T) {
 	nanos := avroFile(t, `{"name": "v", "type": {"type": "long", "logicalType": "timestamp-nanos"}}`, map[string]any{"v": time.Unix(0, 1)})
 	_, err := decode(textfile.Options{}, nanos)

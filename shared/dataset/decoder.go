@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	gzipMagic, zstdMagic = "\x1f\x8b", "\x28\xb5\x2f\xfd"
-	headBytes            = 4 << 10
-	maxZstdWindow        = 128 << 20
+	headBytes = 4 << 10
+	// Several readers share a large file in pieces of about this size. Each costs a request or two.
+	pieceBytes = objects.SmallBytes
 )
 
 var (
@@ -44,17 +44,31 @@ type Shape struct {
 	Rows  int64 // or Unknown
 	// Loadable is set for a Parquet file that BigQuery would load with these types.
 	Loadable bool
-	parquet  bool
-	text     *textfile.Shape
+	// Pieces are all of a large file that can be divided.
+	Pieces []column.Piece
+
+	// piece is what is to be read.
+	piece   column.Piece
+	parquet bool
+	avro    *avrofile.Header
+	text    *textfile.Shape
+}
+
+// Only gives the shape by which some of the Pieces are read, from first up to end.
+func (s Shape) Only(first, end int) Shape {
+	s.piece = column.JoinPieces(s.Pieces[first:end])
+	return s
 }
 
 // Decoder reads a table's files one after another, and keeps its memory. It is not safe for
 // concurrent use. What is wrong with a file is a refusal that names it.
 type Decoder struct {
-	table    *Table
-	declared *column.Field
-	parquet  *parquetfile.Reader
-	text     *textfile.Reader
+	table *Table
+	// readers is how many may share a large file.
+	readers int
+	parquet *parquetfile.Reader
+	avro    *avrofile.Reader
+	text    *textfile.Reader
 	// footerOf is the file that parquet has open.
 	footerOf *objects.Content
 
@@ -67,46 +81,10 @@ type Decoder struct {
 func (t *Table) NewDecoder() *Decoder {
 	text, _ := textfile.NewReader(t.Options) // Options has checked them
 	buffered := func() *bufio.Reader { return bufio.NewReaderSize(nil, 16*headBytes) }
-	return &Decoder{table: t, declared: t.Options.Declared, parquet: parquetfile.NewReader(t.Options.Declared), text: text, outer: buffered(), inner: buffered(), decoded: buffered()}
-}
-
-func startsWith(from *bufio.Reader, magic string) bool {
-	head, _ := from.Peek(len(magic))
-	return string(head) == magic
-}
-
-// stream gives a file's bytes without their compression, which is known by its magic number.
-func (d *Decoder) stream(content *objects.Content) (_ *bufio.Reader, err error) {
-	switch d.outer.Reset(content.Reader()); {
-	case startsWith(d.outer, gzipMagic):
-		err = d.gzip.Reset(d.outer)
-		d.inner.Reset(unpacked{&d.gzip})
-	case startsWith(d.outer, zstdMagic):
-		if d.zstd == nil {
-			d.zstd, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		}
-		err = d.zstd.Reset(d.outer)
-		d.inner.Reset(unpacked{d.zstd})
-	default:
-		return d.outer, nil
+	return &Decoder{
+		table: t, parquet: parquetfile.NewReader(t.Options.Declared), avro: avrofile.NewReader(t.Options.Declared), text: text,
+		outer: buffered(), inner: buffered(), decoded: buffered(),
 	}
-	if err != nil {
-		return nil, errDamaged
-	}
-	return d.inner, nil
-}
-
-var errDamaged = errors.New("it is cut short or damaged; write it again or move it away")
-
-// unpacked keeps a compressed file that ends early from looking like one that just ends.
-type unpacked struct{ io.Reader }
-
-func (u unpacked) Read(into []byte) (int, error) {
-	length, err := u.Reader.Read(into)
-	if err != nil && err != io.EOF {
-		err = errDamaged
-	}
-	return length, err
 }
 
 // blame turns what went wrong into the store's error or a refusal of the file. A library may panic
@@ -131,12 +109,14 @@ func blame(content *objects.Content, work func() error) (err error) {
 // Describe finds a file's format and its columns. That takes all of a text file.
 func (d *Decoder) Describe(content *objects.Content) (shape Shape, err error) {
 	err = blame(content, func() (err error) {
-		if shape, err = d.describe(content); err == nil && shape.Table != nil && len(shape.Table.Fields) == 0 {
-			if shape.Table = nil; shape.Rows != 0 {
-				return errors.New("its rows have no columns; move it away")
-			}
+		if shape, err = d.describe(content); err != nil || shape.Table == nil {
+			return err
+		} else if len(shape.Table.Fields) > 0 {
+			return shape.Table.CheckLimits()
+		} else if shape.Table = nil; shape.Rows != 0 {
+			return errors.New("its rows have no columns; move it away")
 		}
-		return err
+		return nil
 	})
 	return shape, err
 }
@@ -145,10 +125,11 @@ func (d *Decoder) describe(content *objects.Content) (Shape, error) {
 	if bytes.HasPrefix(content.Data, []byte(parquetfile.Magic)) && strings.HasSuffix(content.Name, ".parquet") {
 		return d.openParquet(content)
 	}
-	stream, err := d.stream(content)
+	stream, err := d.stream(content, column.Piece{})
 	if err != nil {
 		return Shape{}, err
 	}
+	divisible := stream == d.outer && d.divides(content)
 	ending := path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(content.Name), ".gz"), ".zst"))
 	switch {
 	case startsWith(stream, parquetfile.Magic+"\x15") && stream != d.outer:
@@ -156,37 +137,54 @@ func (d *Decoder) describe(content *objects.Content) (Shape, error) {
 	case stream == d.outer && startsWith(stream, parquetfile.Magic), ending == ".parquet", ending == ".parq":
 		return d.openParquet(content)
 	case startsWith(stream, avrofile.Magic), ending == ".avro":
-		file, err := avrofile.Open(stream, d.declared)
+		header, err := d.avro.Open(stream)
 		if err != nil {
 			return Shape{}, err
 		}
-		defer file.Close()
-		return Shape{Table: file.Table, Rows: Unknown}, nil
+		shape := Shape{Table: header.Table, Rows: Unknown, avro: header}
+		if divisible {
+			const mostPieces = 256 // as finding each takes a request
+			shape.Pieces = header.Pieces(content, content.Size, max(pieceBytes/2, content.Size/mostPieces))
+		}
+		return shape, nil
 	case slices.Contains(foreignEndings, ending), slices.ContainsFunc(foreignMagics, func(magic string) bool { return startsWith(stream, magic) }):
 		return Shape{}, errForeign
 	}
+	var file *textfile.Divisible
+	if head, _ := stream.Peek(1); divisible && d.text.ReadsAsItIs(head) {
+		file = &textfile.Divisible{Size: content.Size, PieceBytes: pieceBytes, Readers: d.readers, Open: content.Apart}
+	}
+	return d.describeText(content, stream, file, ending)
+}
+
+func (d *Decoder) divides(content *objects.Content) bool {
+	return d.readers > 1 && content.Size > pieceBytes
+}
+
+func (d *Decoder) describeText(content *objects.Content, stream io.Reader, file *textfile.Divisible, ending string) (Shape, error) {
 	d.decoded.Reset(d.text.Text(stream))
 	head, err := d.decoded.Peek(headBytes)
 	if err != nil && err != io.EOF { //nolint:errorlint // as io.Reader has it
 		return Shape{}, err
 	}
-	describe := func(text io.Reader) (*textfile.Shape, error) {
-		return d.text.DescribeDelimited(text, func() []textfile.Opening { return d.table.openings(content) })
+	var text *textfile.Shape
+	if strings.Contains(ending, "json") || ending != ".csv" && ending != ".tsv" && startOfJSON.Match(head) {
+		text, err = d.text.DescribeJSON(d.decoded, file)
+	} else {
+		text, err = d.text.DescribeDelimited(d.decoded, file, func() []textfile.Opening { return d.table.openings(content) })
 	}
-	if strings.Contains(ending, "json") || startOfJSON.Match(head) && ending != ".csv" && ending != ".tsv" {
-		describe = d.text.DescribeJSON
-	}
-	text, err := describe(d.decoded)
 	if err != nil {
 		return Shape{}, err
 	}
-	return Shape{Table: text.Table, Rows: text.Rows, text: text}, nil
+	return Shape{Table: text.Table, Rows: text.Rows, Pieces: text.Pieces, text: text}, nil
 }
 
 func (d *Decoder) openParquet(content *objects.Content) (shape Shape, err error) {
 	shape.parquet, d.footerOf = true, content
 	shape.Table, shape.Rows, err = d.parquet.Open(parquetfile.Input{Data: content.Data, At: content, Size: content.Size})
-	shape.Loadable = err == nil && d.parquet.Loadable()
+	if shape.Loadable = err == nil && d.parquet.Loadable(); err == nil && d.divides(content) {
+		shape.Pieces = d.parquet.Pieces(pieceBytes / 2)
+	}
 	return shape, err
 }
 
@@ -200,10 +198,16 @@ func (d *Decoder) Read(content *objects.Content, file File, shape Shape, table *
 		return emitErr
 	}
 	err := blame(content, func() error {
+		counted := shape.Rows
+		if shape.piece.Length > 0 && counted != Unknown {
+			counted = shape.piece.Rows
+		}
 		if err := d.read(content, shape, table, counting); err != nil {
 			return err
-		} else if shape.Rows != Unknown && rows != shape.Rows {
+		} else if counted != Unknown && rows != counted {
 			return errDamaged
+		} else if counted != Unknown {
+			rows = shape.Rows
 		}
 		// Redshift counts a header as a row.
 		if hasHeader := shape.text != nil && shape.text.HasHeader; file.Rows != Unknown && file.Rows != rows && (!hasHeader || file.Rows != rows+1) {
@@ -223,18 +227,13 @@ func (d *Decoder) read(content *objects.Content, shape Shape, table *column.Fiel
 				return err
 			}
 		}
-		return d.parquet.Read(table, emit)
+		return d.parquet.Read(shape.piece, table, emit)
 	}
-	stream, err := d.stream(content)
+	stream, err := d.stream(content, shape.piece)
 	if err != nil {
 		return err
 	} else if shape.text != nil {
-		return d.text.Read(d.text.Text(stream), shape.text, table, emit)
+		return d.text.Read(stream, shape.piece, shape.text, table, emit)
 	}
-	file, err := avrofile.Open(stream, d.declared)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.Read(table, emit)
+	return d.avro.Read(stream, shape.piece, shape.avro, table, emit)
 }

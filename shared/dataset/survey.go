@@ -15,20 +15,16 @@ import (
 )
 
 // Prefetch starts fetching files of the table.
-func (t *Table) Prefetch(ctx context.Context, files []File) *objects.Prefetch {
-	listed := make([]objects.Object, len(files))
-	for i, file := range files {
-		listed[i] = file.Object
-	}
-	return objects.NewPrefetch(ctx, t.Bucket, listed)
+func (t *Table) Prefetch(ctx context.Context, files []*File) *objects.Prefetch {
+	return objects.NewPrefetch(ctx, t.Bucket, files)
 }
 
 // Spread picks at most so many files, at least two, evenly from the first to the last.
-func Spread(files []File, most int) []File {
+func Spread(files []*File, most int) []*File {
 	if len(files) <= most {
 		return files
 	}
-	picked := make([]File, most)
+	picked := make([]*File, most)
 	for i := range picked {
 		picked[i] = files[i*(len(files)-1)/(most-1)]
 	}
@@ -36,7 +32,7 @@ func Spread(files []File, most int) []File {
 }
 
 // Survey describes files side by side, and visits them in their order, each with its refusal if it has one.
-func (t *Table) Survey(ctx context.Context, files []File, workers int, visit func(File, Shape, error) error) error {
+func (t *Table) Survey(ctx context.Context, files []*File, workers int, visit func(File, Shape, error) error) error {
 	type finding struct {
 		shape Shape
 		err   error
@@ -47,9 +43,14 @@ func (t *Table) Survey(ctx context.Context, files []File, workers int, visit fun
 	for worker := range findings {
 		findings[worker] = make(chan finding, lead)
 		group.Go(func() error {
-			for decoder, i := t.NewDecoder(), worker; i < len(files); i += workers {
+			decoder := t.NewDecoder()
+			decoder.readers = workers
+			for i := worker; i < len(files); i += workers {
 				content := fetched.Take(i)
 				shape, err := decoder.Describe(content)
+				if shape.Rows == Unknown && files[i].Rows != Unknown { // only one reader could count them for the manifest
+					shape.Pieces = nil
+				}
 				content.Close()
 				select {
 				case findings[worker] <- finding{shape, err}:
@@ -61,14 +62,15 @@ func (t *Table) Survey(ctx context.Context, files []File, workers int, visit fun
 		})
 	}
 	group.Go(func() error {
+		var recent []*textfile.Shape
 		for i, file := range files {
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
 			case found := <-findings[i%workers]:
-				if found.err != nil && !fault.IsRefusal(found.err) {
+				if recent = found.shape.share(recent); found.err != nil && !fault.IsRefusal(found.err) {
 					return found.err
-				} else if err := visit(file, found.shape, found.err); err != nil {
+				} else if err := visit(*file, found.shape, found.err); err != nil {
 					return err
 				}
 			}
@@ -76,6 +78,18 @@ func (t *Table) Survey(ctx context.Context, files []File, workers int, visit fun
 		return nil
 	})
 	return group.Wait()
+}
+
+// share takes over a recent text file's columns and layout if they are the same, since a table may have a million such files.
+func (s *Shape) share(recent []*textfile.Shape) []*textfile.Shape {
+	const most = 8
+	if s.text == nil {
+		return recent
+	} else if at := slices.IndexFunc(recent, s.text.Equal); at >= 0 {
+		s.text, s.Table = recent[at], recent[at].Table
+		return recent
+	}
+	return slices.Insert(recent[:min(len(recent), most-1)], 0, s.text)
 }
 
 // openings gives how the table's largest files begin. A failure to fetch one becomes that of the content that asks.
@@ -86,11 +100,11 @@ func (t *Table) openings(asking *objects.Content) []textfile.Opening {
 	if t.witnesses != nil || len(t.Files) < 2 {
 		return t.witnesses
 	}
-	bySize := slices.SortedStableFunc(slices.Values(t.Files), func(a, b File) int { return cmp.Compare(b.Size, a.Size) })
+	bySize := slices.SortedStableFunc(slices.Values(t.All()), func(a, b *File) int { return cmp.Compare(b.Size, a.Size) })
 	decoder, found := t.NewDecoder(), []textfile.Opening{}
 	for _, file := range bySize[:min(len(bySize), witnesses)] {
 		content := asking.Beside(file.Object)
-		if stream, err := decoder.stream(content); err == nil {
+		if stream, err := decoder.stream(content, column.Piece{}); err == nil {
 			found = append(found, decoder.text.Opening(decoder.text.Text(stream)))
 		}
 		if content.Close(); content.Err != nil {

@@ -53,6 +53,7 @@ func Open(ctx context.Context, bucket objects.Bucket, folder Folder, options tex
 	if err != nil {
 		return nil, err
 	}
+	t.Files = slices.Grow(t.Files, max(len(folder.Objects)-len(t.Files), 0))
 	for _, object := range folder.Objects {
 		if isMarker(object) || isBeneath(object.Name, governed) {
 			continue
@@ -69,6 +70,20 @@ func Open(ctx context.Context, bucket objects.Bucket, folder Folder, options tex
 	}
 	t.Skipped = len(folder.Objects) - len(t.Files)
 	return t, nil
+}
+
+// All points to each of the Files.
+func (t *Table) All() []*File {
+	all := make([]*File, len(t.Files))
+	for i := range all {
+		all[i] = &t.Files[i]
+	}
+	return all
+}
+
+// Find gives the position of a file among the Files.
+func (t *Table) Find(name string) (int, bool) {
+	return slices.BinarySearchFunc(t.Files, name, func(f File, name string) int { return cmp.Compare(f.Name, name) })
 }
 
 // readManifests adds the files that manifests list, and gives the folders that have one.

@@ -10,8 +10,8 @@ import (
 	"github.com/dualrun/dualrun/shared/fault"
 )
 
-// An object up to this size is fetched whole, in one request.
-const smallBytes = 8 << 20
+// SmallBytes is the size up to which an object is fetched whole, in one request.
+const SmallBytes = 8 << 20
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
@@ -34,13 +34,20 @@ type Content struct {
 // Fetch opens an object. The caller closes it, even if it has an Err.
 func Fetch(ctx context.Context, bucket Bucket, object Object) *Content {
 	c := &Content{Object: object, ctx: ctx, bucket: bucket, Err: ctx.Err()}
-	if object.Size <= smallBytes && c.Err == nil {
+	if object.Size <= SmallBytes && c.Err == nil {
 		c.buffer = buffers.Get().(*[]byte)
 		*c.buffer = slices.Grow((*c.buffer)[:0], int(object.Size)+1)
 		c.Data = (*c.buffer)[:object.Size]
 		_, _ = c.ReadAt(c.Data, 0)
 	}
 	return c
+}
+
+// Apart reads a range by itself, so that several can be read at once.
+func (c *Content) Apart(offset, length int64) io.ReadCloser {
+	apart := &Content{Object: c.Object, ctx: c.ctx, bucket: c.bucket}
+	apart.open(offset, length)
+	return streamOf{apart}
 }
 
 // Beside fetches an object of the same bucket.
@@ -70,11 +77,14 @@ func (c *Content) ReadAt(into []byte, offset int64) (int, error) {
 }
 
 // Reader starts at the beginning, and ends any earlier Reader.
-func (c *Content) Reader() io.Reader {
+func (c *Content) Reader() io.Reader { return c.Section(0, c.Size) }
+
+// Section is Reader for a range.
+func (c *Content) Section(offset, length int64) io.Reader {
 	if c.Data != nil {
-		return bytes.NewReader(c.Data)
+		return bytes.NewReader(c.Data[offset:][:length])
 	}
-	c.open(0, c.Size)
+	c.open(offset, length)
 	return streamOf{c}
 }
 
@@ -86,6 +96,11 @@ func (c *Content) open(offset, length int64) {
 }
 
 type streamOf struct{ *Content }
+
+func (s streamOf) Close() error {
+	s.closeStream()
+	return nil
+}
 
 func (s streamOf) Read(into []byte) (int, error) {
 	if s.Err != nil {

@@ -78,7 +78,7 @@ const (
 // List gives all objects beneath a folder, sorted by name.
 func List(ctx context.Context, bucket Bucket, folder string) ([]Object, error) {
 	var mu sync.Mutex
-	var all []Object
+	var lists [][]Object
 	for depth, level := 0, []string{folder}; len(level) > 0; depth++ {
 		var next []string
 		group, ctx := errgroup.WithContext(ctx)
@@ -88,7 +88,7 @@ func List(ctx context.Context, bucket Bucket, folder string) ([]Object, error) {
 				found, folders, err := bucket.List(ctx, folder, depth >= parallelDepth)
 				mu.Lock()
 				defer mu.Unlock()
-				all, next = append(all, found...), append(next, folders...)
+				lists, next = append(lists, found), append(next, folders...)
 				return err
 			})
 		}
@@ -97,6 +97,7 @@ func List(ctx context.Context, bucket Bucket, folder string) ([]Object, error) {
 		}
 		level = next
 	}
+	all := slices.Concat(lists...)
 	slices.SortFunc(all, func(a, b Object) int { return cmp.Compare(a.Name, b.Name) })
 	return all, nil
 }

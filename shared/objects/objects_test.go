@@ -28,10 +28,10 @@ func (c *counting) Open(_ context.Context, _ Object, _, length int64) (io.ReadCl
 
 func TestPrefetchHoldsOnlySoManyBytes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const fitting = prefetchBytes / smallBytes
+		const fitting = prefetchBytes / SmallBytes
 		bucket, listed := &counting{}, make([]Object, 2*fitting)
 		for i := range listed {
-			listed[i].Size = smallBytes
+			listed[i].Size = SmallBytes
 		}
 		fetched := NewPrefetch(t.Context(), bucket, listed)
 		for taken := range 3 {

@@ -28,12 +28,14 @@ type piece struct {
 	unfinished, broken bool
 }
 
-// batch is neighbouring items of one partition, for one reader.
+// batch is neighbouring items of one partition, or one share of a large input, for one reader.
 type batch struct {
 	items []item
 	// position is that of its first input among all that the pass fetches.
 	position int
-	pieces   chan piece
+	// share is its number among the input's shares, of which any other batch has none.
+	share, shares int
+	pieces        chan piece
 }
 
 func send[T any](ctx context.Context, to chan<- T, value T) error {
@@ -48,6 +50,7 @@ func send[T any](ctx context.Context, to chan<- T, value T) error {
 // pass reads items side by side, and writes their rows in their order.
 func (w *work) pass(ctx context.Context, items []item) error {
 	defer meter.From(ctx).Phase("compact")()
+	w.refusedShare = map[string]int{}
 	group, ctx := errgroup.WithContext(ctx)
 	fetched := w.source.Prefetch(ctx, inputsOf(items))
 	unread, inOrder := make(chan batch), make(chan batch, lead*w.Readers)
@@ -55,11 +58,17 @@ func (w *work) pass(ctx context.Context, items []item) error {
 		defer close(unread)
 		defer close(inOrder)
 		for position := 0; len(items) > 0; {
-			next := batch{w.neighbours(items), position, make(chan piece, lead)}
-			if err := send(ctx, unread, next); err != nil {
-				return err
-			} else if err := send(ctx, inOrder, next); err != nil {
-				return err
+			next := batch{items: items[:1], position: position, shares: w.sharesOf(items[0])}
+			if next.shares == 0 {
+				next.items = w.neighbours(items)
+			}
+			for ; next.share < max(next.shares, 1); next.share++ {
+				next.pieces = make(chan piece, lead)
+				if err := send(ctx, unread, next); err != nil {
+					return err
+				} else if err := send(ctx, inOrder, next); err != nil {
+					return err
+				}
 			}
 			items, position = items[len(next.items):], position+len(inputsOf(next.items))
 		}
@@ -79,6 +88,13 @@ func (w *work) pass(ctx context.Context, items []item) error {
 	}
 	group.Go(func() error { return w.collect(ctx, group, inOrder) })
 	return group.Wait()
+}
+
+func (w *work) sharesOf(item item) int {
+	if item.carried != nil {
+		return 0
+	}
+	return len(w.large[item.Name].Pieces)
 }
 
 func (w *work) neighbours(items []item) []item {
@@ -101,15 +117,18 @@ func (w *work) collect(ctx context.Context, group *errgroup.Group, batches <-cha
 		output, size = nil, 0
 	}
 	uploading := make(chan struct{}, uploads)
+	var broken bool // the current input, whose further shares must not pass for all of it
 	for next := range batches {
-		for {
+		for broken = broken && next.share > 0; ; {
 			p, more, err := receive(ctx, next.pieces)
 			if err != nil {
 				return err
 			} else if !more {
 				break
+			} else if broken && next.shares > 0 {
+				continue
 			}
-			if p.partition != partition {
+			if broken = p.broken; p.partition != partition {
 				end()
 			}
 			if output == nil {

@@ -40,13 +40,16 @@ func (w *work) newReader(fetched *objects.Prefetch) *reader {
 func (r *reader) readBatch(ctx context.Context, next batch) (err error) {
 	r.batch = next
 	for _, item := range next.items {
-		if item.carried != nil {
+		switch {
+		case item.carried != nil:
 			err = r.carry(ctx, item)
-		} else {
+		case next.share > 0:
+			err = r.readInput(ctx, item, objects.Fetch(ctx, r.source.Bucket, item.Object))
+		default:
 			err = r.readInput(ctx, item, r.fetched.Take(next.position))
 			next.position++
 		}
-		if err == nil && r.encoder.Pending() >= pieceBytes {
+		if err == nil && r.encoder.Pending() >= pieceBytes && next.shares == 0 {
 			err = r.send(ctx, piece{})
 		}
 		if err != nil {
@@ -56,7 +59,7 @@ func (r *reader) readBatch(ctx context.Context, next batch) (err error) {
 	if len(r.pending) == 0 {
 		return nil
 	}
-	return r.send(ctx, piece{})
+	return r.send(ctx, piece{unfinished: next.share+1 < next.shares})
 }
 
 func (r *reader) send(ctx context.Context, p piece) error {
@@ -90,18 +93,24 @@ func (r *reader) readInput(ctx context.Context, item item, content *objects.Cont
 	defer content.Close()
 	r.encoder.Keep()
 	r.pending = append(r.pending, dataset.Input{Name: item.Name, Version: item.Version, Bytes: item.Size})
-	shape, err := r.decoder.Describe(content)
+	var err error
+	shape, described := r.large[item.Name]
+	if !described {
+		shape, err = r.decoder.Describe(content)
+	} else if r.batch.shares > 0 {
+		shape = shape.Only(r.batch.share, r.batch.share+1)
+	}
 	if err == nil && shape.Table != r.held {
 		var widened *column.Field
-		if widened, err = r.source.Widen(r.columns, item.File, shape); widened != r.columns {
+		if widened, err = r.source.Widen(r.columns, *item.File, shape); widened != r.columns {
 			return errDrift
 		} else if err == nil {
 			r.held = shape.Table
 		}
 	}
-	var begun bool
+	begun := r.batch.shares > 0 // by other readers, perhaps
 	if err == nil {
-		err = r.decoder.Read(content, item.File, shape, r.table, func(block *column.Block) error {
+		err = r.decoder.Read(content, *item.File, shape, r.table, func(block *column.Block) error {
 			sent, err := r.add(ctx, block, content.URI)
 			begun = begun || sent
 			return err
@@ -111,7 +120,9 @@ func (r *reader) readInput(ctx context.Context, item item, content *objects.Cont
 		return err
 	}
 	r.mu.Lock()
-	r.refused[item.Name] = err
+	if first, failed := r.refusedShare[item.Name]; !failed || r.batch.share <= first {
+		r.refused[item.Name], r.refusedShare[item.Name] = err, r.batch.share
+	}
 	r.mu.Unlock()
 	r.encoder.Undo()
 	if r.pending = r.pending[:len(r.pending)-1]; begun {
@@ -132,21 +143,21 @@ func (r *reader) carry(ctx context.Context, item item) error {
 	}
 	table := parquetfile.WithLineage(loadable(r.columns), dataset.LineageColumn)
 	_, leaves := column.Lay(table)
-	inputs, left := item.carried, int64(0)
+	inputs, left := item.carried.inputs, int64(0)
 	var current dataset.Input
 	nextInput := func() {
 		for left == 0 && len(inputs) > 0 {
-			if current, inputs, left = inputs[0], inputs[1:], inputs[0].Rows; item.lacking[current.Name] {
+			if current, inputs, left = inputs[0], inputs[1:], inputs[0].Rows; item.carried.lacking[current.Name] {
 				r.pending = append(r.pending, dataset.Input{Name: current.Name, Version: current.Version, Bytes: current.Bytes})
 			}
 		}
 	}
 	nextInput()
-	return decoder.Read(content, item.File, shape, table, func(block *column.Block) error {
+	return decoder.Read(content, *item.File, shape, table, func(block *column.Block) error {
 		for ; block.Rows > 0 && left > 0; nextInput() {
 			var head *column.Block
 			head, block = block.Cut(int(min(left, int64(block.Rows))), leaves)
-			if left -= int64(head.Rows); item.lacking[current.Name] {
+			if left -= int64(head.Rows); item.carried.lacking[current.Name] {
 				if _, err := r.add(ctx, head, content.URI); err != nil {
 					return err
 				}

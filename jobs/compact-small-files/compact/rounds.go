@@ -8,6 +8,7 @@ import (
 
 	"github.com/dualrun/dualrun/shared/dataset"
 	"github.com/dualrun/dualrun/shared/meter"
+	"github.com/dualrun/dualrun/shared/objects"
 )
 
 // The columns are first guessed from so many inputs, which spares most tables a second reading.
@@ -16,7 +17,8 @@ const sampleFiles = 32
 // errDrift ends a pass that met an input which the columns do not hold.
 var errDrift = errors.New("an input has other columns")
 
-func inputsOf(items []item) (files []dataset.File) {
+func inputsOf(items []item) []*dataset.File {
+	files := make([]*dataset.File, 0, len(items))
 	for _, item := range items {
 		if item.carried == nil {
 			files = append(files, item.File)
@@ -36,14 +38,37 @@ func (w *work) sample(ctx context.Context, items []item) error {
 	return w.survey(ctx, files)
 }
 
-func (w *work) survey(ctx context.Context, files []dataset.File) error {
+func (w *work) survey(ctx context.Context, files []*dataset.File) error {
 	defer meter.From(ctx).Phase("survey")()
 	return w.source.Survey(ctx, files, w.Readers, func(file dataset.File, shape dataset.Shape, err error) error {
 		if err == nil {
+			w.remember(file, shape)
 			w.columns, err = w.source.Widen(w.columns, file, shape)
 		}
 		if err != nil {
 			w.refused[file.Name] = err
+		}
+		return nil
+	})
+}
+
+// remember spares a large input another first reading, and lets the readers share it.
+func (w *work) remember(file dataset.File, shape dataset.Shape) {
+	if file.Size > objects.SmallBytes {
+		w.large[file.Name] = shape
+	}
+}
+
+// describeLarge leaves what is wrong with an input, and any new columns, for the pass to meet in their order.
+func (w *work) describeLarge(ctx context.Context, items []item) error {
+	unknown := slices.DeleteFunc(inputsOf(items), func(file *dataset.File) bool {
+		_, known := w.large[file.Name]
+		return known || file.Size <= objects.SmallBytes
+	})
+	defer meter.From(ctx).Phase("survey")()
+	return w.source.Survey(ctx, unknown, w.Readers, func(file dataset.File, shape dataset.Shape, err error) error {
+		if err == nil {
+			w.remember(file, shape)
 		}
 		return nil
 	})
@@ -56,6 +81,9 @@ func (w *work) complete(ctx context.Context, chosen func(item) bool) error {
 		_, left := w.divide(w.candidates())
 		if left = slices.DeleteFunc(left, func(item item) bool { return !chosen(item) }); len(left) == 0 || w.columns == nil {
 			return nil
+		}
+		if err := w.describeLarge(ctx, left); err != nil {
+			return err
 		}
 		refused := maps.Clone(w.refused)
 		err := w.pass(ctx, left)

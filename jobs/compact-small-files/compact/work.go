@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unique"
 
 	"golang.org/x/sync/errgroup"
 
@@ -34,24 +35,32 @@ type work struct {
 	manifestVersion store.Version
 	// committed has the manifest's contents, if there is one.
 	committed []dataset.Contents
-	// wanted gives the version of each input, and gone is those that only an output still has.
-	wanted map[string]string
-	gone   map[string]bool
+	// gone gives the version of each input that only an output still has, and that is to be kept.
+	gone map[string]string
 	// columns hold every input that was looked at. They only ever widen.
 	columns *column.Field
+	// large has the shapes of the inputs that are not fetched whole.
+	large map[string]dataset.Shape
 
 	mu       sync.Mutex // for what follows, during a pass
 	receipts []dataset.Contents
 	present  map[string]objects.Object // our files in the output, by the name that a manifest gives them
 	refused  map[string]error
+	// refusedShare keeps the first of an input's faults as its refusal, whichever reader is quicker.
+	refusedShare map[string]int
 }
 
 // item is something to read: an input, or an output from which to take the rows of gone inputs.
+// There is one for every input, so it is small.
 type item struct {
-	dataset.File
+	*dataset.File
 	partition string
-	// carried are all of an output's inputs, and lacking the ones to take.
-	carried []dataset.Input
+	carried   *carried
+}
+
+// carried is all of an output's inputs, and which of them to take.
+type carried struct {
+	inputs  []dataset.Input
 	lacking map[string]bool
 }
 
@@ -59,10 +68,8 @@ func (c *compactor) begin(ctx context.Context, source *dataset.Table, folder str
 	w := &work{
 		compactor: c, source: source, folder: folder, digest: plan.Digest(source.Options.FileFormat, source.Options.Declared),
 		counts: tableDetails{Inputs: len(source.Files), Added: len(source.Files), Skipped: source.Skipped},
-		wanted: make(map[string]string, len(source.Files)), gone: map[string]bool{}, present: map[string]objects.Object{}, refused: map[string]error{},
-	}
-	for _, file := range source.Files {
-		w.wanted[file.Name] = file.Version
+		gone:   map[string]string{}, large: map[string]dataset.Shape{},
+		present: map[string]objects.Object{}, refused: map[string]error{},
 	}
 	if err := w.readManifest(ctx); err != nil {
 		return nil, err
@@ -87,24 +94,25 @@ func (w *work) readManifest(ctx context.Context) (err error) {
 		return fault.Refuse("%s was compacted from %s; name another DUALRUN_OUTPUT or, if those files have moved here, set DUALRUN_REMOVED=drop", w.output.URI(w.folder), manifest.Input)
 	}
 	w.committed = []dataset.Contents{manifest.Contents}
-	known, thinned := map[string]bool{}, map[string]string{}
+	known, thinned := make([]bool, len(w.source.Files)), map[string]string{}
 	for _, output := range manifest.Outputs {
 		for _, input := range output.Inputs {
-			version, present := w.wanted[input.Name]
-			switch known[input.Name] = true; {
+			at, present := w.source.Find(input.Name)
+			switch {
 			case !present:
 				if w.counts.Removed++; w.Removed != drop {
-					w.wanted[input.Name], w.gone[input.Name], thinned[dataset.PartitionOf(input.Name)] = input.Version, true, input.Name
+					w.gone[input.Name], thinned[dataset.PartitionOf(input.Name)] = input.Version, input.Name
 				}
 				continue
-			case version != input.Version:
+			case w.source.Files[at].Version != input.Version:
 				w.counts.Replaced++
 			}
+			known[at] = true
 			w.counts.Added--
 		}
 	}
-	for _, file := range w.source.Files {
-		if gone, ok := thinned[dataset.PartitionOf(file.Name)]; ok && !known[file.Name] && w.Removed == "" {
+	for at, file := range w.source.Files {
+		if gone, ok := thinned[dataset.PartitionOf(file.Name)]; ok && !known[at] && w.Removed == "" {
 			return fault.Refuse("%s is gone and %s is new, so it may hold the same rows or others; set DUALRUN_REMOVED=drop if inputs get overwritten, or keep if they get cleaned up", w.input.URI(gone), file.Name)
 		}
 	}
@@ -167,7 +175,7 @@ func (w *work) inheritColumns() (err error) {
 	}
 	for _, contents := range w.committed {
 		for _, output := range contents.Outputs {
-			if !w.intact(output) && slices.ContainsFunc(output.Inputs, func(input dataset.Input) bool { return w.gone[input.Name] }) {
+			if !w.intact(output) && slices.ContainsFunc(output.Inputs, func(input dataset.Input) bool { return w.isGone(input.Name) }) {
 				return fault.Refuse("%s is missing or altered, and so are some of its inputs; restore either, or set DUALRUN_REMOVED=drop to give their rows up", w.output.URI(w.folder+output.Name))
 			}
 		}
@@ -182,14 +190,22 @@ func (w *work) intact(output dataset.Output) bool {
 
 func (w *work) holdsWanted(output dataset.Output, taken map[string]bool) bool {
 	return w.intact(output) && !slices.ContainsFunc(output.Inputs, func(input dataset.Input) bool {
-		return w.wanted[input.Name] != input.Version || taken[input.Name]
+		if at, present := w.source.Find(input.Name); present {
+			return w.source.Files[at].Version != input.Version || taken[input.Name]
+		}
+		return w.gone[input.Name] != input.Version || taken[input.Name]
 	})
+}
+
+func (w *work) isGone(input string) bool {
+	_, gone := w.gone[input]
+	return gone
 }
 
 // divide picks outputs that hold each wanted input at most once, as it is now and in today's
 // columns, and gives what has to be read for the rest, by partition.
 func (w *work) divide(candidates []dataset.Contents) (kept []dataset.Output, left []item) {
-	taken := make(map[string]bool, len(w.wanted))
+	taken := map[string]bool{}
 	for _, contents := range candidates {
 		if w.columns == nil || contents.Settings != w.digest || !reflect.DeepEqual(contents.Table.Settled(), w.columns.Settled()) {
 			continue
@@ -207,18 +223,19 @@ func (w *work) divide(candidates []dataset.Contents) (kept []dataset.Output, lef
 		for _, output := range contents.Outputs {
 			lacking := map[string]bool{}
 			for _, input := range output.Inputs {
-				if w.gone[input.Name] && !taken[input.Name] {
+				if w.isGone(input.Name) && !taken[input.Name] {
 					lacking[input.Name] = true
 				}
 			}
 			if len(lacking) > 0 {
-				left = append(left, item{dataset.File{Object: w.present[output.Name], Rows: output.Rows}, dataset.PartitionOf(output.Name), output.Inputs, lacking})
+				left = append(left, item{&dataset.File{Object: w.present[output.Name], Rows: output.Rows}, dataset.PartitionOf(output.Name), &carried{output.Inputs, lacking}})
 			}
 		}
 	}
-	for _, file := range w.source.Files {
+	left = slices.Grow(left, max(len(w.source.Files)-len(taken), 0))
+	for i, file := range w.source.Files {
 		if !taken[file.Name] && w.refused[file.Name] == nil {
-			left = append(left, item{File: file, partition: dataset.PartitionOf(file.Name)})
+			left = append(left, item{File: &w.source.Files[i], partition: unique.Make(dataset.PartitionOf(file.Name)).Value()})
 		}
 	}
 	slices.SortStableFunc(left, func(a, b item) int { return strings.Compare(a.partition, b.partition) })

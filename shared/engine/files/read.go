@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/dualrun/dualrun/shared/batch"
+	"github.com/dualrun/dualrun/shared/dataset"
 	"github.com/dualrun/dualrun/shared/engine"
 	"github.com/dualrun/dualrun/shared/fault"
 	"github.com/dualrun/dualrun/shared/format/column"
@@ -69,7 +70,9 @@ type rows struct {
 	// origins are those of the columns and then, unless all rows are selected, of the axis.
 	origins   []*origin
 	selection schema.Selection
-	text      []byte
+	// passed marks the rows of a step that are not selected, and is empty if all rows are.
+	passed []bool
+	text   []byte
 }
 
 // Read implements engine.Snapshot.
@@ -89,16 +92,23 @@ func (p *snapshot) Read(ctx context.Context, columns schema.Columns, which engin
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	fetched, decoder := p.data.Prefetch(ctx, p.data.Files[part.first:part.end]), p.data.NewDecoder()
-	for file := part.first; file < part.end; file++ {
+	files := make([]*dataset.File, len(part.stretches))
+	for i, s := range part.stretches {
+		files[i] = &p.data.Files[s.file]
+	}
+	fetched, decoder := p.data.Prefetch(ctx, files), p.data.NewDecoder()
+	for i, s := range part.stretches {
 		var err error
 		for _, o := range r.origins {
-			if o.fixed, err = p.constantOf(o.name, file); err != nil {
+			if o.fixed, err = p.constantOf(o.name, s.file); err != nil {
 				return err
 			}
 		}
-		content := fetched.Take(file - part.first)
-		err = decoder.Read(content, p.data.Files[file], p.shapes[file], p.stored, r.add)
+		content, shape := fetched.Take(i), p.shapes[s.file]
+		if s.end > 0 {
+			shape = shape.Only(s.first, s.end)
+		}
+		err = decoder.Read(content, *files[i], shape, p.stored, r.add)
 		if content.Close(); err != nil {
 			return p.source.forget(err)
 		}
@@ -107,28 +117,59 @@ func (p *snapshot) Read(ctx context.Context, columns schema.Columns, which engin
 }
 
 func (r *rows) add(block *column.Block) error {
+	// So many rows of every column stay in the processor's cache.
+	step := 512
 	for _, o := range r.origins {
-		if o.node != nil {
-			o.cursor.Start(block, o.node)
+		if o.node == nil {
+			continue
+		} else if o.cursor.Start(block, o.node); o.node.Form != column.Scalar {
+			step = 1 // its text can be far larger than the block
 		}
 	}
-	for range block.Rows {
-		selected, size := r.selection.All() || r.nextIsSelected(), 0
-		for i := range r.builder.Vectors {
-			leaf, value, err := r.origins[i].next()
-			if err != nil {
-				return fault.Refuse("%w", err)
-			} else if selected {
-				size += r.append(&r.builder.Vectors[i], leaf, value, r.origins[i].stored)
+	for left, count := block.Rows, 0; left > 0; left -= count {
+		count = min(left, step)
+		selected, size := count, 0
+		for r.passed = r.passed[:0]; !r.selection.All() && len(r.passed) < count; {
+			if r.passed = append(r.passed, !r.nextIsSelected()); r.passed[len(r.passed)-1] {
+				selected--
 			}
 		}
-		if selected {
-			if err := r.builder.EndRow(size); err != nil {
-				return err
+		for i := range r.builder.Vectors {
+			added, err := r.appendColumn(&r.builder.Vectors[i], r.origins[i], count)
+			if size += added; err != nil {
+				return fault.Refuse("%w", err)
 			}
+		}
+		if err := r.builder.EndRows(selected, size); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// appendColumn takes a column's next values, and gives about the size of those that it added.
+func (r *rows) appendColumn(into *batch.Vector, o *origin, count int) (size int, err error) {
+	if len(r.passed) == 0 && o.fixed == nil && o.node.Form == column.Scalar && !o.single {
+		leaf, values := o.cursor.TakeRows(o.node, count), 0
+		for _, level := range leaf.Def {
+			if level < o.node.Def {
+				into.AppendNull()
+				continue
+			}
+			size += r.append(into, &leaf, leaf.Values[values], &o.stored)
+			values++
+		}
+		return size, nil
+	}
+	for row := range count {
+		leaf, value, err := o.next()
+		if err != nil {
+			return 0, err
+		} else if len(r.passed) == 0 || !r.passed[row] {
+			size += r.append(into, leaf, value, &o.stored)
+		}
+	}
+	return size, nil
 }
 
 func (r *rows) nextIsSelected() bool {
@@ -141,7 +182,7 @@ func (r *rows) nextIsSelected() bool {
 }
 
 // append gives about the size of what it added.
-func (r *rows) append(into *batch.Vector, leaf *column.Leaf, value int64, stored schema.Type) int {
+func (r *rows) append(into *batch.Vector, leaf *column.Leaf, value int64, stored *schema.Type) int {
 	switch kind := into.Type.Kind; {
 	case leaf == nil:
 		into.AppendNull()
@@ -149,7 +190,7 @@ func (r *rows) append(into *batch.Vector, leaf *column.Leaf, value int64, stored
 		into.AppendBytes(leaf.Bytes(value))
 		return len(leaf.Bytes(value))
 	case kind == schema.String:
-		r.text = leaf.AppendText(r.text[:0], value, stored)
+		r.text = leaf.AppendText(r.text[:0], value, *stored)
 		into.AppendBytes(r.text)
 		return len(r.text)
 	case kind == schema.Bool:
@@ -157,7 +198,7 @@ func (r *rows) append(into *batch.Vector, leaf *column.Leaf, value int64, stored
 	case kind == schema.Float64:
 		into.AppendFloat(math.Float64frombits(uint64(value)))
 	case kind == schema.Decimal:
-		into.AppendDecimal(decimalOf(leaf, value, stored))
+		into.AppendDecimal(decimalOf(leaf, value, *stored))
 	default:
 		into.AppendInt(value)
 	}

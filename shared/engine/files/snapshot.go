@@ -36,11 +36,14 @@ type snapshot struct {
 	verified bool
 }
 
-// part is a run of files.
+// part is some files, or some of one.
 type part struct {
-	first, end int
-	selection  schema.Selection
+	stretches []stretch
+	selection schema.Selection
 }
+
+// stretch is a file's pieces from first up to end, or all of it if end is zero.
+type stretch struct{ file, first, end int }
 
 // open looks into at most so many of a table's files, from the first to the last.
 func (s *Source) open(ctx context.Context, folder dataset.Folder, options textfile.Options, most int) (_ *snapshot, err error) {
@@ -50,7 +53,7 @@ func (s *Source) open(ctx context.Context, folder dataset.Folder, options textfi
 	}
 	var columns *column.Field
 	var countedRows, countedBytes int64
-	err = p.data.Survey(ctx, dataset.Spread(p.data.Files, most), s.config.Readers, func(file dataset.File, shape dataset.Shape, err error) error {
+	err = p.data.Survey(ctx, dataset.Spread(p.data.All(), most), s.config.Readers, func(file dataset.File, shape dataset.Shape, err error) error {
 		if err != nil {
 			return err
 		} else if shape.Rows != dataset.Unknown {
@@ -110,12 +113,31 @@ func (p *snapshot) Split(ctx context.Context, selection schema.Selection) ([]eng
 }
 
 func (p *snapshot) split(selection schema.Selection) (parts []engine.Part) {
-	share := p.table.Bytes / int64(engine.PartCount(p.table.Bytes, p.source.config.Readers))
-	first, size := 0, int64(0)
-	for i, file := range p.data.Files {
-		if size += file.Size; size >= share || i == len(p.data.Files)-1 {
-			parts, first, size = append(parts, part{first, i + 1, selection}), i+1, 0
+	share := p.table.Bytes/int64(engine.PartCount(p.table.Bytes, p.source.config.Readers)) + 1
+	var stretches []stretch
+	var before, last int64
+	add := func(next stretch, size int64) {
+		// It belongs to the share in which its middle lies.
+		number := (before + size/2) / share
+		if number > last && len(stretches) > 0 {
+			parts, stretches = append(parts, part{stretches, selection}), nil
 		}
+		if before, last = before+size, number; next.first > 0 && len(stretches) > 0 {
+			stretches[len(stretches)-1].end = next.end
+		} else {
+			stretches = append(stretches, next)
+		}
+	}
+	for i, file := range p.data.Files {
+		if len(p.shapes[i].Pieces) == 0 {
+			add(stretch{file: i}, file.Size)
+		}
+		for j, piece := range p.shapes[i].Pieces {
+			add(stretch{i, j, j + 1}, piece.Length)
+		}
+	}
+	if len(stretches) > 0 {
+		parts = append(parts, part{stretches, selection})
 	}
 	return parts
 }

@@ -90,7 +90,7 @@ func (b *Block) Cut(rows int, leaves []*Node) (head, tail *Block) {
 	return head, tail
 }
 
-// Check refuses a value that BigQuery would not load as it is.
+// Check refuses a value or a row that BigQuery would not load as it is.
 func (b *Block) Check(leaves []*Node) error {
 	for i, node := range leaves {
 		if leaf := &b.Leaves[i]; !leaf.fits(node.Type) {
@@ -100,7 +100,7 @@ func (b *Block) Check(leaves []*Node) error {
 			return fmt.Errorf("column %q holds a value outside BigQuery's %s; declare it as STRING in DUALRUN_SCHEMA", node.Path, node.Type)
 		}
 	}
-	return nil
+	return b.checkRowSizes(leaves)
 }
 
 func (l *Leaf) fits(t schema.Type) bool {

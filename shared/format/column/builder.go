@@ -57,6 +57,9 @@ func (b *Builder) fill(node *Node, def, rep byte) {
 	b.bytes += node.End - node.First
 }
 
+// Overflows reports that the current row is certainly too long. Ask within lists, which alone can make a row far larger than it is stored.
+func (b *Builder) Overflows() bool { return b.bytes > BlockBytes+MaxRowBytes }
+
 // EndRow completes a row.
 func (b *Builder) EndRow() error {
 	if b.block.Rows++; b.block.Rows < BlockRows && b.bytes < BlockBytes {

@@ -21,6 +21,8 @@ var powersOfTen = func() (powers [MaxShortDigits + 1]int64) {
 func ShortDecimal(data []byte) (value int64, ok bool) {
 	if len(data) == 0 {
 		return 0, true
+	} else if len(data) == 8 {
+		return int64(binary.BigEndian.Uint64(data)), true
 	}
 	excess := max(len(data)-8, 0)
 	value = int64(int8(data[excess]))

@@ -28,14 +28,6 @@ const (
 	FromNumber Guess = "number"
 )
 
-// BigQuery's limits.
-const (
-	MaxColumns = 10_000
-	MaxDepth   = 15
-
-	maxNameLength = 290 // of 300, which leaves room for a number
-)
-
 // Field is a column or a part of one; a whole table is a Struct. Any value may be NULL. A Field
 // never changes once it is in use.
 type Field struct {

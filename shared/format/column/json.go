@@ -49,6 +49,13 @@ func (c *Cursor) Take(node *Node) (*Leaf, int64) {
 	return leaf, value
 }
 
+// TakeRows gives a scalar column's next rows.
+func (c *Cursor) TakeRows(node *Node, rows int) (head Leaf) {
+	leaf := c.leaf(node)
+	head, *leaf = leaf.Cut(rows, node)
+	return head
+}
+
 // AppendJSON writes the node's next value. Numbers keep every digit, and a map is an object.
 func (c *Cursor) AppendJSON(text []byte, node *Node) (_ []byte, err error) {
 	switch {
@@ -78,6 +85,8 @@ func (c *Cursor) AppendJSON(text []byte, node *Node) (_ []byte, err error) {
 	for text = append(text, brackets[0]); ; text = append(text, ',') {
 		if text, err = c.appendElement(text, node); err != nil {
 			return nil, err
+		} else if len(text) > MaxRowBytes {
+			return nil, fmt.Errorf("column %q: %w", node.Path, ErrLongRow)
 		}
 		if next := c.leaf(node).Rep; len(next) == 0 || next[0] < node.Rep {
 			return append(text, brackets[1]), nil

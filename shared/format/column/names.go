@@ -7,6 +7,9 @@ import (
 	"github.com/dualrun/dualrun/shared/schema"
 )
 
+// Of 300, which leaves room for a number.
+const maxNameLength = 290
+
 // What BigQuery's flexible column names add to letters, digits and underscores.
 var flexibleName = regexp.MustCompile(`^[\pL\pN\pM_][\pL\pN\pM_ &%=+:'<>#|-]*$`)
 

@@ -83,7 +83,7 @@ func (l *Leaf) Parse(text string, t schema.Type, style spelling.Style) (int64, b
 		}
 		return 0, false
 	}
-	if _, err := strconv.Atoi(text); len(text) == len("20060102") && err == nil {
+	if len(text) == len("20060102") && strings.Trim(text, "0123456789") == "" {
 		text = text[:4] + "-" + text[4:6] + "-" + text[6:]
 	}
 	if moment, ok := spelling.ReadMoment(text); ok {
@@ -101,8 +101,8 @@ func Truth(value bool) int64 {
 }
 
 func parseInt(text string, style spelling.Style) (int64, bool) {
-	if value, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return value, true
+	if value, err := strconv.Atoi(text); err == nil { // which is faster than ParseInt
+		return int64(value), true
 	}
 	digits, ok := style.Number(text)
 	sign := "0"

@@ -16,6 +16,8 @@ import (
 const (
 	maxPageBytes   = 256 << 20
 	maxPageEntries = 32 << 20
+	// Every column has a page open, and more for a long list.
+	maxOpenBytes = 1 << 30
 )
 
 // cursor reads one column of a row group.
@@ -36,6 +38,8 @@ type cursor struct {
 	dictionaryBytes  int
 	// longest is the dictionary's longest value, by which rows can be far larger than they are stored.
 	longest int
+	// holding is the size of decoded, with the page that is being read.
+	holding int
 }
 
 func (c *cursor) start(r *Reader, s *storage, ch chunk) {
@@ -45,7 +49,7 @@ func (c *cursor) start(r *Reader, s *storage, ch chunk) {
 	}
 	c.end, c.window, c.entriesLeft = c.offset+ch.Length, nil, ch.Entries
 	c.decoded.Reset()
-	c.pending, c.pendingRows, c.dictionary, c.dictionaryBytes, c.longest = c.decoded, 0, c.dictionary[:0], 0, 0
+	c.pending, c.pendingRows, c.dictionary, c.dictionaryBytes, c.longest, c.holding = c.decoded, 0, c.dictionary[:0], 0, 0, 0
 }
 
 func (c *cursor) finished() bool { return c.entriesLeft == 0 && c.pendingRows == 0 }
@@ -134,6 +138,13 @@ func (c *cursor) readPage() error {
 		return errDamaged
 	} else if max(h.Compressed, h.Uncompressed) > maxPageBytes || entries > maxPageEntries {
 		return fmt.Errorf("column %q has a page above %d MiB, or is damaged; write the file again with smaller pages", c.node.Path, maxPageBytes>>20)
+	}
+	holding := 10*(len(c.decoded.Def)+len(c.dictionary)+int(entries)) + len(c.decoded.Data)
+	if column.HeldAsBytes(c.node.Type) {
+		holding += int(h.Uncompressed)
+	}
+	if c.held, c.holding = c.held+holding-c.holding, holding; c.held > maxOpenBytes {
+		return fmt.Errorf("its columns' pages take more than %d MiB together once decoded, or it is damaged; write it again with smaller pages or row groups", maxOpenBytes>>20)
 	}
 	if err := c.ahead(int(h.Compressed)); err != nil {
 		return err

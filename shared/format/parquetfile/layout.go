@@ -49,7 +49,7 @@ func takeElement(flat *[]format.SchemaElement, depth int) (e element, err error)
 	if len(*flat) == 0 {
 		return e, errDamaged
 	} else if depth > 3*column.MaxDepth { // a list takes three
-		return e, fmt.Errorf("it is nested deeper than BigQuery's %d levels; flatten it", column.MaxDepth)
+		return e, column.ErrDeep
 	}
 	e.SchemaElement, *flat = (*flat)[0], (*flat)[1:]
 	for range e.NumChildren.V {

@@ -5,7 +5,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
@@ -13,15 +12,12 @@ import (
 	"github.com/dualrun/dualrun/shared/schema"
 )
 
-// conversion turns a stored value into that of the column's type, unless it would change.
-type conversion func(leaf *column.Leaf, stored int64) (int64, bool)
-
 // meaning is the BigQuery type of a Parquet type.
 type meaning struct {
 	Type    schema.Type
-	convert conversion // nil where the stored value serves as it is
+	convert column.Conversion // nil where the stored value serves as it is
 	// asText keeps the nanoseconds of a column that is declared as STRING.
-	asText     conversion
+	asText     column.Conversion
 	unreadable bool
 }
 
@@ -80,7 +76,7 @@ func meaningOf(e format.SchemaElement) meaning {
 	case *format.StringType, *format.EnumType, *format.JsonType:
 		m.Type, valid = schema.Of(schema.String), bytes
 	case *format.UUIDType:
-		m, valid = meaning{Type: schema.Of(schema.String), convert: fromUUID}, bytes && e.TypeLength.V == 16
+		m, valid = meaning{Type: schema.Of(schema.String), convert: column.FromUUID}, bytes && e.TypeLength.V == 16
 	case *format.Float16Type:
 		m, valid = meaning{Type: schema.Of(schema.Float64), convert: fromHalf}, physical == format.FixedLenByteArray && e.TypeLength.V == 2
 	case *format.DateType:
@@ -135,17 +131,8 @@ func unsigned(physical format.Type) meaning {
 
 func decimal(precision, scale int, inBytes bool) meaning {
 	m := meaning{Type: schema.DecimalOf(precision, scale)}
-	switch long := column.HeldAsBytes(m.Type); {
-	case !inBytes:
-		m.unreadable = long
-	case !long:
-		m.convert = func(leaf *column.Leaf, span int64) (int64, bool) { return column.ShortDecimal(leaf.Bytes(span)) }
-	case m.Type.Kind == schema.String:
-		m.convert = func(leaf *column.Leaf, span int64) (int64, bool) {
-			start := len(leaf.Data)
-			leaf.Data = column.AppendDecimalText(leaf.Data, column.LongDecimal(leaf.Bytes(span)).String(), scale)
-			return leaf.EndValue(start), true
-		}
+	if m.unreadable = !inBytes && column.HeldAsBytes(m.Type); inBytes {
+		m.convert = column.FromDecimalBytes(m.Type, scale)
 	}
 	return m
 }
@@ -153,9 +140,7 @@ func decimal(precision, scale int, inBytes bool) meaning {
 func timed(kind schema.Kind, unit format.TimeUnit) meaning {
 	switch unit.Value.(type) {
 	case *format.MilliSeconds:
-		return meaning{Type: schema.Of(kind), convert: func(_ *column.Leaf, stored int64) (int64, bool) {
-			return stored * 1000, stored*1000/1000 == stored
-		}}
+		return meaning{Type: schema.Of(kind), convert: column.FromMillis}
 	case *format.NanoSeconds:
 		return nanoseconds(kind, func(_ *column.Leaf, stored int64) time.Time { return time.Unix(0, stored) })
 	}
@@ -182,13 +167,6 @@ func fromInt96(leaf *column.Leaf, span int64) time.Time {
 	data := leaf.Bytes(span)
 	days := int64(int32(binary.LittleEndian.Uint32(data[8:]))) - julianDayOf1970
 	return time.Unix(days*86400, int64(binary.LittleEndian.Uint64(data)))
-}
-
-func fromUUID(leaf *column.Leaf, span int64) (int64, bool) {
-	start := len(leaf.Data)
-	id, err := uuid.FromBytes(leaf.Bytes(span))
-	leaf.Data = append(leaf.Data, id.String()...)
-	return leaf.EndValue(start), err == nil
 }
 
 func fromHalf(leaf *column.Leaf, span int64) (int64, bool) {

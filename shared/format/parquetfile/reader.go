@@ -1,6 +1,8 @@
 package parquetfile
 
 import (
+	"math"
+
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
@@ -26,6 +28,8 @@ type Reader struct {
 	castFrom, castTo *column.Field
 	cursors          []cursor
 	block            column.Block
+	// held is the sum of the cursors'.
+	held int
 	scratch
 }
 
@@ -64,9 +68,30 @@ func (r *Reader) Loadable() bool {
 	return !r.layout.foreign
 }
 
-// Read emits the open file's rows as those of a Settled table that has its columns. Every column
-// must hold exactly the rows that the footer counts.
-func (r *Reader) Read(table *column.Field, emit column.Emit) (err error) {
+// length is about what a row group takes in the file, and never nothing.
+func (g rowGroup) length() (bytes int64) {
+	for _, c := range g.Columns {
+		bytes += min(max(c.Chunk.Length, 0), math.MaxUint32)
+	}
+	return bytes + 1
+}
+
+// Pieces joins the open file's row groups into pieces of at least so many bytes. Their offsets count only the groups' own.
+func (r *Reader) Pieces(pieceBytes int64) (pieces []column.Piece) {
+	var offset int64
+	for _, group := range r.groups {
+		if len(pieces) == 0 || pieces[len(pieces)-1].Length >= pieceBytes {
+			pieces = append(pieces, column.Piece{Offset: offset})
+		}
+		last := &pieces[len(pieces)-1]
+		last.Length, last.Rows, offset = last.Length+group.length(), last.Rows+group.Rows, offset+group.length()
+	}
+	return pieces
+}
+
+// Read emits the rows of a piece of the open file as those of a Settled table that has its columns.
+// Every column must hold exactly the rows that the footer counts.
+func (r *Reader) Read(piece column.Piece, table *column.Field, emit column.Emit) (err error) {
 	if r.castFrom != r.layout.stored || r.castTo != table {
 		r.castTo = nil
 		if r.cast, err = column.NewCast(r.layout.stored, table); err != nil {
@@ -75,10 +100,14 @@ func (r *Reader) Read(table *column.Field, emit column.Emit) (err error) {
 		r.castFrom, r.castTo = r.layout.stored, table
 	}
 	r.cursors, r.block.Leaves = resize(r.cursors, len(r.layout.columns)), resize(r.block.Leaves, len(r.layout.columns))
+	var offset int64
 	for _, group := range r.groups {
-		if err := r.readGroup(group, emit); err != nil {
-			return err
+		if piece.Length == 0 || offset >= piece.Offset && offset < piece.Offset+piece.Length {
+			if err := r.readGroup(group, emit); err != nil {
+				return err
+			}
 		}
+		offset += group.length()
 	}
 	return nil
 }
@@ -87,6 +116,7 @@ func (r *Reader) readGroup(group rowGroup, emit column.Emit) (err error) {
 	if group.Rows == 0 {
 		return nil
 	}
+	r.held = 0
 	for i := range r.cursors {
 		r.cursors[i].start(r, &r.layout.columns[i], group.Columns[i].Chunk)
 	}

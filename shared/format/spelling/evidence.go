@@ -18,41 +18,6 @@ var (
 
 const plain, point, comma = 0, 1, 2
 
-// Room is the digits that some numbers need.
-type Room struct {
-	whole, fraction int
-	beyondInt64     bool
-}
-
-// Add makes room for a number. One written with a fraction, even of zeros, is not an integer.
-func (r *Room) Add(digits batch.Digits, fractional bool) {
-	r.whole, r.fraction = max(r.whole, len(digits.Whole)), max(r.fraction, len(digits.Fraction))
-	if fractional {
-		r.fraction = max(r.fraction, 1)
-	}
-	if len(digits.Whole) >= schema.Int64Digits && !r.beyondInt64 {
-		limit, err := strconv.ParseUint(digits.Whole, 10, 64)
-		r.beyondInt64 = err != nil || limit > 1<<63 || limit == 1<<63 && !digits.Negative
-	}
-}
-
-// Type holds the numbers exactly. It grows in a few large steps, so that files seldom differ in it.
-func (r Room) Type() schema.Type {
-	if r.fraction == 0 && !r.beyondInt64 {
-		return schema.Of(schema.Int64)
-	}
-	step := func(digits int, steps ...int) int {
-		for _, room := range steps {
-			if digits <= room {
-				return room
-			}
-		}
-		return digits
-	}
-	scale := step(r.fraction, 0, schema.NumericScale, batch.MaxNarrowDigits-schema.Int64Digits, schema.BigNumericScale)
-	return schema.DecimalOf(step(r.whole, schema.Int64Digits, schema.NumericWhole, schema.BigNumericWhole)+scale, scale)
-}
-
 // Evidence collects what one column of one file can be. Set its fields before the first Add.
 type Evidence struct {
 	Given    Style       // what the settings say
@@ -80,7 +45,9 @@ func (e *Evidence) Add(text string, line int) {
 	if e.notMark != [...]bool{true, true, true} {
 		e.addNumber(text, line)
 	}
-	e.addMoment(text, line)
+	if e.any = true; !e.notMoment {
+		e.addMoment(text, line)
+	}
 }
 
 // AddQuoted counts in a JSON string, which is no number or truth value whatever it looks like.
@@ -90,9 +57,10 @@ func (e *Evidence) AddQuoted(text string, line int) {
 }
 
 func (e *Evidence) addNumber(text string, line int) {
-	if len(text) < schema.Int64Digits && text != "" && text[0] != '0' && strings.TrimLeft(text, "0123456789") == "" { // the same under any mark
+	// An integer is the same under any mark, and so is a fraction once the comma is ruled out.
+	if digits, fractional, ok := ordinary(text); ok && (!fractional || e.notMark[comma] && e.markLine > 0) {
 		for i := range e.room {
-			e.room[i].whole = max(e.room[i].whole, len(text))
+			e.room[i].Add(digits, fractional)
 		}
 		return
 	}
@@ -137,8 +105,7 @@ func (e *Evidence) addMoment(text string, line int) {
 	if e.Declared == 0 {
 		// 16:10 may be a ratio or a duration.
 		ok = ok && !m.dotted && (m.Kind != schema.Time || strings.Count(text, ":") == 2)
-		daysOnly := max(e.kind, m.Kind) == schema.DateTime && min(e.kind, m.Kind) == schema.Date
-		ok = ok && (e.kind == 0 || e.kind == m.Kind || daysOnly)
+		ok = ok && e.admits(m.Kind)
 	}
 	e.kind, e.notMoment = max(e.kind, m.Kind), !ok
 	if !ok || m.Kind == schema.Time {
@@ -160,6 +127,33 @@ func (e *Evidence) addMoment(text string, line int) {
 		e.orderLine = cmp.Or(e.orderLine, line)
 	}
 	e.notMoment = e.notOrder == [...]bool{true, true, true}
+}
+
+// admits reports whether a kind of moment goes with those so far.
+func (e *Evidence) admits(kind schema.Kind) bool {
+	low, high := min(e.kind, kind), max(e.kind, kind)
+	return low == 0 || low == high || low == schema.Date && high == schema.DateTime
+}
+
+// Join counts in the same column's values from further on in the file, whose lines were counted from there.
+func (e *Evidence) Join(later *Evidence, linesBefore int) {
+	for i := range marks {
+		e.notMark[i], e.notOrder[i] = e.notMark[i] || later.notMark[i], e.notOrder[i] || later.notOrder[i]
+		e.room[i].Join(later.room[i])
+	}
+	e.notMoment = e.notMoment || later.notMoment || e.Declared == 0 && !e.admits(later.kind) || e.notOrder == [...]bool{true, true, true}
+	e.any, e.notBool, e.kind = e.any || later.any, e.notBool || later.notBool, max(e.kind, later.kind)
+	e.markLine = FirstLine(e.markLine, later.markLine, linesBefore)
+	e.orderLine = FirstLine(e.orderLine, later.orderLine, linesBefore)
+	e.centuryLine = FirstLine(e.centuryLine, later.centuryLine, linesBefore)
+}
+
+// FirstLine gives the earlier of two lines, of which the later was counted after so many. Zero is no line.
+func FirstLine(line, later, linesBefore int) int {
+	if line > 0 || later == 0 {
+		return line
+	}
+	return later + linesBefore
 }
 
 const orDeclare = "or declare the column as STRING in DUALRUN_SCHEMA"

@@ -24,7 +24,7 @@ type Moment struct {
 type scanner string
 
 func (s *scanner) take(prefix string) bool {
-	found := len(*s) >= len(prefix) && strings.EqualFold(string((*s)[:len(prefix)]), prefix)
+	found := len(*s) >= len(prefix) && (*s)[0]|0x20 == prefix[0]|0x20 && strings.EqualFold(string((*s)[:len(prefix)]), prefix)
 	if found {
 		*s = (*s)[len(prefix):]
 	}
@@ -39,10 +39,11 @@ func (s *scanner) oneOf(set string) (c byte) {
 }
 
 func (s *scanner) digits(most int) (value, count int) {
-	for ; count < most && count < len(*s) && (*s)[count]-'0' <= 9; count++ {
-		value = value*10 + int((*s)[count]-'0')
+	text := *s
+	for ; count < most && count < len(text) && text[count]-'0' <= 9; count++ {
+		value = value*10 + int(text[count]-'0')
 	}
-	*s = (*s)[count:]
+	*s = text[count:]
 	return value, count
 }
 
@@ -61,6 +62,10 @@ func (s *scanner) datePart() (value, digits int) {
 
 // ReadMoment reads the usual spellings of dates and times. It fails on digits beyond microseconds.
 func ReadMoment(text string) (m Moment, ok bool) {
+	if m.readISO(text) {
+		return m, true
+	}
+	m = Moment{}
 	s := scanner(text)
 	if colon := strings.IndexByte(text, ':'); colon == 1 || colon == 2 {
 		m.Kind = schema.Time
@@ -123,17 +128,11 @@ func (s *scanner) clock() (micros int64, ok bool) {
 		return 0, false
 	}
 	minute, digits := s.digits(2)
-	second, fraction := 0, 0
+	second, fraction := 0, int64(0)
 	if digits == 2 && s.take(":") {
-		if second, digits = s.digits(2); s.oneOf(".,") != 0 {
-			var places int
-			if fraction, places = s.digits(6); places == 0 {
-				return 0, false
-			}
-			for ; places < 6; places++ {
-				fraction *= 10
-			}
-			*s = scanner(strings.TrimLeft(string(*s), "0"))
+		second, digits = s.digits(2)
+		if fraction, ok = s.fraction(); !ok {
+			return 0, false
 		}
 	}
 	if afternoon := s.take(" PM") || s.take("PM"); afternoon || s.take(" AM") || s.take("AM") {
@@ -144,10 +143,27 @@ func (s *scanner) clock() (micros int64, ok bool) {
 			hour += 12
 		}
 	}
-	return int64((hour*60+minute)*60+second)*1e6 + int64(fraction), digits == 2 && hour < 24 && minute < 60 && second < 60
+	return int64((hour*60+minute)*60+second)*1e6 + fraction, digits == 2 && hour < 24 && minute < 60 && second < 60
+}
+
+// fraction gives the microseconds after the seconds, if there are any, and leaves finer digits that are not zeros.
+func (s *scanner) fraction() (micros int64, ok bool) {
+	if *s == "" || (*s)[0] != '.' && (*s)[0] != ',' {
+		return 0, true
+	}
+	*s = (*s)[1:]
+	value, places := s.digits(6)
+	for *s != "" && (*s)[0] == '0' {
+		*s = (*s)[1:]
+	}
+	return int64(value) * [...]int64{0, 1e5, 1e4, 1e3, 100, 10, 1}[places], places > 0
 }
 
 func (s *scanner) zone() (micros int64, ok bool) {
+	if *s == "Z" || *s == "+00" || *s == "+00:00" {
+		*s = ""
+		return 0, true
+	}
 	s.take(" ")
 	if s.take("Z") || s.take("UTC") || s.take("GMT") {
 		return 0, true
@@ -187,8 +203,7 @@ func (m Moment) Day(style Style) (days int64, ok bool) {
 		}
 		year = style.FirstYear + (year-style.FirstYear%100+100)%100
 	}
-	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return date.Unix() / 86400, year > 0 && month >= 1 && month <= 12 && date.Day() == day && day <= 31
+	return daysSince1970(year, month, day)
 }
 
 // As gives the moment as a value of a kind, if that loses nothing. A TIMESTAMP without a zone is in UTC.

@@ -19,8 +19,41 @@ type Style struct {
 // No decimal type has room for a number that is shifted further.
 const maxExponent = 80
 
+// ordinary reads, in one pass, a number as nearly all are written: -12.50, but not 012, 12. or -0.
+func ordinary(text string) (digits batch.Digits, fractional, ok bool) {
+	if digits.Negative = text != "" && text[0] == '-'; digits.Negative {
+		text = text[1:]
+	}
+	point := 0
+	for point < len(text) && text[point]-'0' <= 9 {
+		point++
+	}
+	switch {
+	case point == 0, point > 1 && text[0] == '0':
+		return digits, false, false
+	case text[0] != '0':
+		digits.Whole = text[:point]
+	}
+	if fractional = point < len(text); fractional {
+		if text[point] != '.' || point+1 == len(text) {
+			return digits, false, false
+		}
+		for at := point + 1; at < len(text); at++ {
+			if text[at]-'0' > 9 {
+				return digits, false, false
+			} else if text[at] != '0' {
+				digits.Fraction = text[point+1 : at+1]
+			}
+		}
+	}
+	return digits, fractional, !digits.Negative || digits.Whole != "" || digits.Fraction != ""
+}
+
 // Number reads a decimal number exactly, with any sign and exponent.
 func (s Style) Number(text string) (batch.Digits, bool) {
+	if digits, fractional, ok := ordinary(text); ok && (!fractional || s.Mark != ',') {
+		return digits, true
+	}
 	text, ok := s.Plain(text)
 	if !ok {
 		return batch.Digits{}, false

@@ -2,7 +2,6 @@ package textfile
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/dualrun/dualrun/shared/format/column"
@@ -13,24 +12,29 @@ import (
 // slot is where the values at one path go.
 type slot struct {
 	*column.Node
-	style  spelling.Style
-	slots  []*slot
-	byName map[string]*slot
-	filled bool // in the object that is being read
+	style   spelling.Style
+	slots   []*slot
+	members members[*slot]
+	filled  bool // in the object that is being read
 }
 
 func newSlot(node *column.Node, shape *Shape) *slot {
 	s := &slot{Node: node, style: shape.styles[strings.ToLower(node.Path)]}
 	s.style.Mark = 0 // JSON has only the point
-	if node.Form == column.Struct {
-		s.byName = map[string]*slot{}
-	}
 	for _, child := range node.Children {
-		if s.slots = append(s.slots, newSlot(child, shape)); s.byName != nil {
-			s.byName[child.Name] = s.slots[len(s.slots)-1]
-		}
+		s.slots = append(s.slots, newSlot(child, shape))
 	}
 	return s
+}
+
+func (s *slot) find(name string) *slot {
+	field := s.Child(name)
+	for _, child := range s.slots {
+		if child.Field == field {
+			return child
+		}
+	}
+	return nil
 }
 
 type jsonRows struct {
@@ -38,82 +42,73 @@ type jsonRows struct {
 	*column.Builder
 }
 
-func (r *Reader) readJSON(text io.Reader, shape *Shape, builder *column.Builder) error {
+func (r *Reader) readJSON(w window, piece column.Piece, shape *Shape, builder *column.Builder) error {
 	rows, root := jsonRows{r, builder}, newSlot(builder.Root, shape)
-	return r.eachObject(text, func(o *objects) error {
-		if err := rows.members(o, root, 0); err != nil {
-			return err
+	_, err := r.eachObject(w, piece.LinesBefore+1, func(o *objects) error {
+		if rows.object(o, root, 0); o.err != nil {
+			return o.err
 		}
 		return builder.EndRow()
 	})
+	return err
 }
 
-func (j jsonRows) members(o *objects, parent *slot, rep byte) error {
-	err := o.eachMember(func(name []byte) error {
-		child := parent.byName[string(name)]
-		if child == nil {
-			field := parent.Child(string(name))
-			if field == nil {
-				return wrongType(o.line, parent.Node)
-			}
-			child = parent.byName[field.Name]
-			parent.byName[string(name)] = child
+func (j jsonRows) object(o *objects, parent *slot, rep byte) {
+	for last, more := &parent.members.start, o.begin('}'); more; more = o.next('}') {
+		switch last = parent.members.after(last, o, parent.find); {
+		case last == nil:
+		case last.target == nil:
+			o.fail(wrongType(o.line, parent.Node))
+		case last.target.filled:
+			o.fail(fmt.Errorf("line %d: an object has the key %q twice, if case is ignored; remove one, or declare the object as JSON in DUALRUN_SCHEMA", o.line, last.target.Path))
+		default:
+			last.target.filled = true
+			j.value(o, last.target, rep)
 		}
-		if child.filled {
-			return fmt.Errorf("line %d: an object has the key %q twice, if case is ignored; remove one, or declare the object as JSON in DUALRUN_SCHEMA", o.line, child.Path)
-		}
-		child.filled = true
-		return j.value(o, child, rep)
-	})
+	}
 	for _, child := range parent.slots {
 		if !child.filled {
 			j.Null(child.Node, rep)
 		}
 		child.filled = false
 	}
-	return err
 }
 
-func (j jsonRows) value(o *objects, s *slot, rep byte) error {
-	kind := o.PeekKind()
-	if kind == 'n' {
+func (j jsonRows) value(o *objects, s *slot, rep byte) {
+	switch kind := o.peek(); {
+	case kind == 'n':
+		o.literal("null")
 		j.Null(s.Node, rep)
-		return o.SkipValue()
-	} else if s.Form == column.Scalar {
-		return j.scalar(o, s, rep)
-	}
-	switch _, err := o.ReadToken(); {
-	case err != nil:
-		return err
+	case s.Form == column.Scalar:
+		j.scalar(o, s, rep, kind == '"')
 	case kind == '{' && s.Form == column.Struct:
-		return j.members(o, s, rep)
+		j.object(o, s, rep)
 	case kind != '[' || s.Form != column.List:
-		return wrongType(o.line, s.Node)
-	case o.PeekKind() == ']':
+		o.fail(wrongType(o.line, s.Node))
+	case !o.begin(']'):
 		j.Empty(s.Node, rep)
+	default:
+		for more := true; more; more, rep = o.next(']'), s.Rep {
+			if j.value(o, s.slots[0], rep); j.Overflows() {
+				o.fail(fmt.Errorf("line %d: %w", o.line, column.ErrLongRow))
+			}
+		}
 	}
-	return o.until(']', func() error {
-		err := j.value(o, s.slots[0], rep)
-		rep = s.Rep
-		return err
-	})
 }
 
-func (j jsonRows) scalar(o *objects, s *slot, rep byte) error {
-	written, err := o.ReadValue()
-	if err != nil {
-		return err
+func (j jsonRows) scalar(o *objects, s *slot, rep byte, quoted bool) {
+	var text string
+	start := o.at
+	if quoted && !s.JSON {
+		text = o.text()
+	} else {
+		text = o.value()
 	}
-	text := string(written)
-	if j.undecodable(text) {
-		return j.encodingError(o.line)
-	} else if !s.JSON && written.Kind() == '"' {
-		text = string(o.text(written))
+	if j.undecodable(o.data[start:o.at]) {
+		o.fail(j.encodingError(o.line))
+	} else if value, ok := j.Leaf(s.Node).Parse(text, s.Type, s.style); !ok || !quoted && s.Type.Kind == schema.Bytes {
+		o.fail(wrongType(o.line, s.Node))
+	} else {
+		j.Value(s.Node, rep, value)
 	}
-	value, ok := j.Leaf(s.Node).Parse(text, s.Type, s.style)
-	if !ok || s.Type.Kind == schema.Bytes && written.Kind() != '"' {
-		return wrongType(o.line, s.Node)
-	}
-	j.Value(s.Node, rep, value)
-	return nil
 }

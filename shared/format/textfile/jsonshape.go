@@ -1,125 +1,151 @@
 package textfile
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/dualrun/dualrun/shared/format/column"
 	"github.com/dualrun/dualrun/shared/format/spelling"
 	"github.com/dualrun/dualrun/shared/schema"
 )
 
-var kindNames = map[jsontext.Kind]string{'"': "text", '0': "a number", 't': "true or false", '{': "an object", '[': "an array"}
+var kindNames = map[byte]string{'"': "text", '0': "a number", 't': "true or false", '{': "an object", '[': "an array"}
 
 // seenValue is what the values at one path have shown.
 type seenValue struct {
 	name, path string
 	declared   *column.Field
-	kind       jsontext.Kind
-	line       int // where it got its kind
+	kind       byte // one of kindNames
+	line       int  // where it got its kind
 
 	evidence spelling.Evidence
 	room     spelling.Room
 	tooLong  bool
 
-	fields []*seenValue
-	byName map[string]*seenValue
+	fields   []*seenValue
+	byFolded map[string]*seenValue
+	members  members[*seenValue]
 }
 
-type jsonSurvey struct {
+// seenObjects is the findings of a JSON file.
+type seenObjects struct {
 	*Reader
+	root  seenValue
+	rows  int64
 	paths int
 }
 
-// DescribeJSON reads a JSON Lines file for the first time.
-func (r *Reader) DescribeJSON(text io.Reader) (shape *Shape, err error) {
-	survey, root := jsonSurvey{Reader: r}, &seenValue{declared: r.Declared, kind: '{'}
-	shape = &Shape{styles: map[string]spelling.Style{}}
-	err = r.eachObject(text, func(o *objects) error {
-		shape.Rows++
-		return survey.members(o, root, 0)
+// DescribeJSON reads a JSON Lines file for the first time, in pieces if it is also given as a Divisible.
+func (r *Reader) DescribeJSON(text io.Reader, file *Divisible) (*Shape, error) {
+	return r.describe(r.window(text), file, surveyJSON)
+}
+
+func surveyJSON(r *Reader, w window, _, _ bool) (findings, int64, int, error) {
+	seen := &seenObjects{Reader: r, root: seenValue{declared: r.Declared, kind: '{'}}
+	line, err := r.eachObject(w, 1, func(o *objects) error {
+		seen.rows++
+		seen.object(o, &seen.root, 0)
+		return nil
 	})
-	if err == nil && shape.Rows > 0 {
-		shape.Table, err = r.jsonField(root, shape)
-	}
-	return shape, err
+	return seen, seen.rows, line - 1, err
 }
 
-func (s *jsonSurvey) child(parent *seenValue, name string, declared *column.Field) *seenValue {
-	s.paths++
-	child := &seenValue{name: name, path: strings.Trim(parent.path+"."+name, "."), declared: declared, evidence: s.evidence(declared)}
-	parent.fields = append(parent.fields, child)
-	return child
+// child gives the values beneath a parent whose name is this, in any case.
+func (s *seenObjects) child(parent *seenValue, name string, declared *column.Field) *seenValue {
+	folded := strings.ToLower(name)
+	if parent.byFolded == nil {
+		parent.byFolded = map[string]*seenValue{}
+	}
+	if parent.byFolded[folded] == nil {
+		s.paths++
+		parent.byFolded[folded] = &seenValue{name: name, path: strings.Trim(parent.path+"."+name, "."), declared: declared, evidence: s.evidence(declared)}
+		parent.fields = append(parent.fields, parent.byFolded[folded])
+	}
+	return parent.byFolded[folded]
 }
 
-func (s *jsonSurvey) members(o *objects, parent *seenValue, depth int) error {
-	if parent.byName == nil {
-		parent.byName = map[string]*seenValue{}
-	}
-	return o.eachMember(func(name []byte) error {
-		child := parent.byName[string(name)]
-		if child == nil {
-			folded := strings.ToLower(string(name))
-			if child = parent.byName[folded]; child == nil {
-				child = s.child(parent, string(name), parent.declared.Child(string(name)))
-			}
-			parent.byName[string(name)], parent.byName[folded] = child, child
+func (s *seenObjects) object(o *objects, parent *seenValue, depth int) {
+	find := func(name string) *seenValue { return s.child(parent, name, parent.declared.Child(name)) }
+	for last, more := &parent.members.start, o.begin('}'); more; more = o.next('}') {
+		if last = parent.members.after(last, o, find); last != nil {
+			s.value(o, last.target, depth+1)
 		}
-		return s.value(o, child, depth+1)
-	})
+	}
 }
 
-func (s *jsonSurvey) value(o *objects, seen *seenValue, depth int) error {
-	kind := o.PeekKind()
-	if kind == 'f' {
+func (s *seenObjects) value(o *objects, seen *seenValue, depth int) {
+	kind := o.peek()
+	switch {
+	case kind == 'f':
 		kind = 't'
+	case kind == '-', kind-'0' <= 9:
+		kind = '0'
 	}
-	scalar := seen.declared != nil && seen.declared.Form == column.Scalar
 	switch {
 	case depth > column.MaxDepth, s.paths > column.MaxColumns:
-		return fmt.Errorf("line %d: %q goes beyond BigQuery's %d columns or %d levels; declare the column as JSON in DUALRUN_SCHEMA", o.line, seen.path, column.MaxColumns, column.MaxDepth)
-	case kindNames[kind] == "", scalar && (kind != '"' || !seen.declared.Type.Kind.HasDays()):
-		return o.SkipValue()
+		o.fail(fmt.Errorf("line %d: %q goes beyond BigQuery's %d columns or %d levels; declare the column as JSON in DUALRUN_SCHEMA", o.line, seen.path, column.MaxColumns, column.MaxDepth))
+	case kind == seen.kind && kind != 0:
+		s.count(o, seen, depth)
+	case kind == 'n', kindNames[kind] == "", seen.declared != nil && seen.declared.Form == column.Scalar && (kind != '"' || !seen.declared.Type.Kind.HasDays()):
+		o.value()
 	case seen.kind == 0:
 		seen.kind, seen.line = kind, o.line
-	case seen.kind != kind:
-		return fmt.Errorf("line %d: column %q holds %s, but %s on line %d; declare it as STRING or JSON in DUALRUN_SCHEMA", o.line, seen.path, kindNames[kind], kindNames[seen.kind], seen.line)
-	}
-	if kind != '{' && kind != '[' || s.Flat {
-		value, err := o.ReadValue()
-		seen.add(o, value)
-		return err
-	}
-	if _, err := o.ReadToken(); err != nil {
-		return err
-	} else if kind == '{' {
-		return s.members(o, seen, depth)
-	}
-	if seen.fields == nil {
-		var element *column.Field
-		if seen.declared != nil && seen.declared.Form == column.List {
-			element = seen.declared.Fields[0]
+		s.count(o, seen, depth)
+	default:
+		if line := o.line; o.value() != "" {
+			o.fail(fmt.Errorf("line %d: column %q holds %s, but %s on line %d; declare it as STRING or JSON in DUALRUN_SCHEMA", line, seen.path, kindNames[kind], kindNames[seen.kind], seen.line))
 		}
-		s.child(seen, "", element)
 	}
-	return o.until(']', func() error { return s.value(o, seen.fields[0], depth+1) })
 }
 
-func (v *seenValue) add(o *objects, value jsontext.Value) {
-	switch value.Kind() {
-	case '"':
-		if !v.evidence.IsText() {
-			v.evidence.AddQuoted(string(o.text(value)), o.line)
+// count takes in a value of the kind that its path has.
+func (s *seenObjects) count(o *objects, seen *seenValue, depth int) {
+	switch {
+	case seen.kind == '"':
+		if text := o.text(); !seen.evidence.IsText() {
+			seen.evidence.AddQuoted(text, o.line)
 		}
-	case '0':
-		digits, ok := spelling.Style{}.Number(string(value))
-		v.room.Add(digits, bytes.ContainsAny(value, ".eE"))
-		v.tooLong = v.tooLong || !ok
+	case seen.kind == '0':
+		seen.tooLong = !seen.room.AddJSON(o.value()) || seen.tooLong
+	case seen.kind == 't', s.Flat:
+		o.value()
+	case seen.kind == '{':
+		s.object(o, seen, depth)
+	default:
+		var declared *column.Field
+		if seen.declared != nil && seen.declared.Form == column.List {
+			declared = seen.declared.Fields[0]
+		}
+		for element, more := s.child(seen, "", declared), o.begin(']'); more; more = o.next(']') {
+			s.value(o, element, depth+1)
+		}
 	}
+}
+
+func (s *seenObjects) add(more findings, linesBefore int) bool {
+	next := more.(*seenObjects)
+	s.rows += next.rows
+	return s.join(&s.root, &next.root, linesBefore) && s.paths <= column.MaxColumns
+}
+
+func (s *seenObjects) join(seen, next *seenValue, linesBefore int) bool {
+	if seen.kind != next.kind && seen.kind != 0 && next.kind != 0 {
+		return false
+	}
+	seen.kind, seen.line, seen.tooLong = max(seen.kind, next.kind), spelling.FirstLine(seen.line, next.line, linesBefore), seen.tooLong || next.tooLong
+	seen.evidence.Join(&next.evidence, linesBefore)
+	seen.room.Join(next.room)
+	return all(next.fields, func(field *seenValue) bool {
+		return s.join(s.child(seen, field.name, field.declared), field, linesBefore)
+	})
+}
+
+func (s *seenObjects) shape(r *Reader) (shape *Shape, err error) {
+	if shape = (&Shape{styles: map[string]spelling.Style{}}); s.rows > 0 {
+		shape.Table, err = r.jsonField(&s.root, shape)
+	}
+	return shape, err
 }
 
 func (r *Reader) jsonField(seen *seenValue, shape *Shape) (_ *column.Field, err error) {

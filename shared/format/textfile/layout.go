@@ -11,11 +11,8 @@ import (
 	"github.com/dualrun/dualrun/shared/format/spelling"
 )
 
-const (
-	// The layout is found in the first records; every later one is then held to it.
-	sampleBytes   = 256 << 10
-	sampleRecords = 64
-)
+// The layout is found in the first records; every later one is then held to it.
+const sampleRecords = 64
 
 // layout is where a delimited file's table is.
 type layout struct {
@@ -49,16 +46,17 @@ func (r *Reader) dialect(separator string) dialect {
 	return d
 }
 
-func (r *Reader) try(d dialect, sample []byte, whole bool) candidate {
+func (r *Reader) try(d dialect, sample window) candidate {
 	c, widths := candidate{dialect: d}, map[int]int{}
-	for scanner := newRecords(d, sample, nil); len(c.table) < sampleRecords; {
+	for scanner := newRecords(d, window{data: sample.data}); len(c.table) < sampleRecords; {
 		next, err := scanner.next()
-		if err != nil || !whole && len(scanner.data) == 0 {
+		if err != nil || sample.from != nil && len(scanner.data) == 0 {
 			break
 		} else if r.SkipLines != nil && next.line <= *r.SkipLines {
 			continue
 		}
-		if c.table = append(c.table, next.clone()); !next.blank() {
+		next.cells = slices.Clone(next.cells) // the sample itself stays
+		if c.table = append(c.table, next); !next.blank() {
 			// Of two widths that are as common, the wider is the table's and the other a title's.
 			if widths[len(next.cells)]++; cmp.Or(widths[len(next.cells)]-widths[c.width], len(next.cells)-c.width) > 0 {
 				c.width = len(next.cells)
@@ -109,13 +107,13 @@ func (c candidate) hasSecondHeader() bool {
 }
 
 // provenLayout is findLayout for a file whose columns nobody knows. Others gives the openings of the table's other files.
-func (r *Reader) provenLayout(sample []byte, whole bool, others func() []Opening) (l layout, err error) {
-	c, err := r.choose(sample, whole)
+func (r *Reader) provenLayout(sample window, others func() []Opening) (l layout, err error) {
+	c, err := r.choose(sample)
 	if err == nil {
 		err = r.doubtSeparator(c)
 	}
 	if err == nil {
-		l, err = r.findLayout(c, sample, whole)
+		l, err = r.findLayout(c, sample)
 	}
 	if err == nil && l.header {
 		err = r.confirmHeader(c, others)
@@ -124,7 +122,7 @@ func (r *Reader) provenLayout(sample []byte, whole bool, others func() []Opening
 }
 
 // findLayout gives a layout without names if the file has no records.
-func (r *Reader) findLayout(c candidate, sample []byte, whole bool) (l layout, err error) {
+func (r *Reader) findLayout(c candidate, sample window) (l layout, err error) {
 	l = layout{dialect: c.dialect, firstLine: 1}
 	if r.SkipLines != nil {
 		l.firstLine += *r.SkipLines
@@ -152,13 +150,13 @@ func (r *Reader) findLayout(c candidate, sample []byte, whole bool) (l layout, e
 	}
 	l.firstLine, l.titled = first.line+1, len(c.above) > 0 && len(c.above[0].cells) > 1 && c.above[0].filled() > 0
 	if l.dialect = r.refine(c.dialect, first); l.dialect != c.dialect {
-		c = r.try(l.dialect, sample, whole)
+		c = r.try(l.dialect, sample)
 		if at := slices.IndexFunc(c.table, func(line record) bool { return line.line == first.line }); at >= 0 {
 			first = c.table[at]
 		}
 	}
 	for _, name := range first.cells {
-		l.names = append(l.names, strings.TrimSpace(name.text))
+		l.names = append(l.names, strings.Clone(strings.TrimSpace(name.text)))
 	}
 	if len(l.names) == c.width-1 && c.agreeing > 1 { // rows that end in a separator
 		l.names = append(l.names, trailing)

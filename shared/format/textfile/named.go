@@ -43,7 +43,7 @@ func (r Row) Has(names ...string) bool {
 func (r Row) Raw(names ...string) string {
 	for _, name := range names {
 		if at, ok := r.columns[name]; ok && r.cells[at].text != "" {
-			return r.cells[at].text
+			return strings.Clone(r.cells[at].text)
 		}
 	}
 	return ""
@@ -58,11 +58,11 @@ func (r *Reader) EachRow(file io.Reader, visit func(Row) error) error {
 	if err != nil {
 		return err
 	}
-	c, err := r.choose(begun.data, begun.from == nil)
+	c, err := r.choose(begun)
 	if err != nil {
 		return err
 	}
-	l, err := r.findLayout(c, begun.data, begun.from == nil)
+	l, err := r.findLayout(c, begun)
 	if err != nil || len(l.names) == 0 {
 		return err
 	}
@@ -76,5 +76,5 @@ func (r *Reader) EachRow(file io.Reader, visit func(Row) error) error {
 			return -1
 		}, name)] = i
 	}
-	return r.eachRow(begun, l, func(row record) error { return visit(Row{row.line, r.style, columns, row.cells}) })
+	return r.eachRow(newRecords(l.dialect, begun), l, func(row record) error { return visit(Row{row.line, r.style, columns, row.cells}) })
 }

@@ -5,9 +5,10 @@ package textfile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"reflect"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -19,11 +20,6 @@ import (
 	"github.com/dualrun/dualrun/shared/format/spelling"
 	"github.com/dualrun/dualrun/shared/settings"
 )
-
-// BigQuery's limit for a row of Parquet.
-const maxRowBytes = 50 << 20
-
-var errLongRow = errors.New("a row is above BigQuery's 50 MB, or a quote is never closed; check DUALRUN_QUOTE and DUALRUN_ESCAPE")
 
 // Options say how to read a table's text files.
 type Options struct {
@@ -40,6 +36,7 @@ type Options struct {
 type Reader struct {
 	Options
 	encoding encoding.Encoding
+	recoded  bool // from another encoding than UTF-8
 	style    spelling.Style
 	buffer   []byte
 
@@ -53,6 +50,7 @@ func NewReader(options Options) (*Reader, error) {
 		Mark: map[string]byte{"point": '.', "comma": ','}[options.DecimalMark], Order: options.DateOrder, FirstYear: options.FirstYear,
 	}}
 	if name := strings.ToLower(options.Encoding); name != "" && name != "utf-8" && name != "utf8" {
+		r.recoded = true
 		if r.encoding, _ = ianaindex.IANA.Encoding(name); r.encoding == nil {
 			return nil, fmt.Errorf("DUALRUN_ENCODING is %q, but must be a name that IANA lists, such as windows-1252, latin1 or UTF-16LE", options.Encoding)
 		}
@@ -65,9 +63,14 @@ func (r *Reader) Text(file io.Reader) io.Reader {
 	return transform.NewReader(file, unicode.BOMOverride(r.encoding.NewDecoder()))
 }
 
+// ReadsAsItIs reports whether a file that begins so is in UTF-8.
+func (r *Reader) ReadsAsItIs(head []byte) bool {
+	return !r.recoded && len(head) > 0 && head[0] < 0xfe
+}
+
 // undecodable reports the character that a decoder puts in place of bytes that its encoding lacks.
 func (r *Reader) undecodable(text string) bool {
-	return r.encoding != encoding.Nop && strings.Contains(text, "\ufffd")
+	return r.recoded && strings.Contains(text, "\ufffd")
 }
 
 func (r *Reader) encodingError(line int) error {
@@ -97,19 +100,26 @@ type Shape struct {
 	Rows      int64
 	Delimited bool
 	HasHeader bool
+	// Pieces are all of the file, if it was read in pieces.
+	Pieces []column.Piece
 
 	layout layout
 	// styles are by column, and in JSON by lower-case path.
 	styles map[string]spelling.Style
 }
 
-// Read emits a file's rows as those of a Settled table that has its columns.
-func (r *Reader) Read(text io.Reader, shape *Shape, table *column.Field, emit column.Emit) error {
+// Equal reports whether two files have the same columns and are read in the same way, whatever their rows.
+func (s *Shape) Equal(other *Shape) bool {
+	return s.Delimited == other.Delimited && maps.Equal(s.styles, other.styles) && reflect.DeepEqual(s.layout, other.layout) && reflect.DeepEqual(s.Table, other.Table)
+}
+
+// Read emits the rows of a piece, whose bytes are as stored, as those of a Settled table that has its columns.
+func (r *Reader) Read(stored io.Reader, piece column.Piece, shape *Shape, table *column.Field, emit column.Emit) error {
 	builder, read := r.start(table, emit), r.readJSON
 	if shape.Delimited {
 		read = r.readDelimited
 	}
-	if err := read(text, shape, builder); err != nil {
+	if err := read(r.pieceWindow(stored, piece), piece, shape, builder); err != nil {
 		return err
 	}
 	return builder.Flush()

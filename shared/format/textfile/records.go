@@ -1,12 +1,13 @@
 package textfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/dualrun/dualrun/shared/format/column"
 )
 
 // dialect is how records are written. encoding/csv would not do: it forgets which fields were
@@ -23,12 +24,11 @@ type dialect struct {
 type cell struct {
 	text         string
 	quoted, null bool
-	end          int
 }
 
 type record struct {
 	line  int
-	text  string // of all cells
+	text  string // as it is written
 	cells []cell
 }
 
@@ -44,28 +44,42 @@ func (r record) filled() (count int) {
 // blank reports a line with nothing on it.
 func (r record) blank() bool { return len(r.cells) == 1 && !r.cells[0].quoted && r.filled() == 0 }
 
-func (r record) clone() record { return record{r.line, r.text, slices.Clone(r.cells)} }
+// clone gives a record that outlives the next one, and its window.
+func (r record) clone() record {
+	cells := slices.Clone(r.cells)
+	for i := range cells {
+		cells[i].text = strings.Clone(cells[i].text)
+	}
+	return record{r.line, strings.Clone(r.text), cells}
+}
+
+// empty reports a record whose cells hold nothing, not even a space.
+func (r record) empty() bool { return all(r.cells, func(c cell) bool { return c.text == "" }) }
 
 // records splits text into records.
 type records struct {
 	dialect
-	from         io.Reader // nil once all of it was read
-	memory, data []byte
-	line         int
+	window
+	line int
+	// unended says that the last record had no line end.
+	unended bool
 
 	special  [256]bool
 	unquoted []byte
 	cells    []cell
 }
 
-func newRecords(d dialect, data []byte, from io.Reader) *records {
-	r := &records{dialect: d, from: from, memory: data[:cap(data)], data: data, line: 1}
+func newRecords(d dialect, w window) *records {
+	r := &records{dialect: d, window: w, line: 1}
 	r.special['\\'] = d.backslash
 	r.special['\r'], r.special['\n'], r.special[d.separator[0]] = true, true, true
 	return r
 }
 
-var errShort = errors.New("the record goes on")
+var (
+	errShort     = errors.New("the record goes on")
+	errManyCells = fmt.Errorf("%w, or check DUALRUN_SEPARATOR", column.ErrWide)
+)
 
 // next gives a record whose cells are valid until the next call, or io.EOF.
 func (r *records) next() (record, error) {
@@ -77,7 +91,7 @@ func (r *records) next() (record, error) {
 		if err == nil {
 			return r.take(length), nil
 		} else if errors.Is(err, errShort) {
-			err = r.refill()
+			err = r.extend()
 		}
 		if err != nil {
 			return record{}, fmt.Errorf("line %d: %w", r.line, err)
@@ -85,92 +99,83 @@ func (r *records) next() (record, error) {
 	}
 }
 
+// take moves on past a record of this length and its line end.
 func (r *records) take(length int) record {
-	taken, start := record{r.line, string(r.unquoted), r.cells}, 0
-	for i := range taken.cells {
-		c := &taken.cells[i]
-		c.text, start = taken.text[start:c.end], c.end
+	taken := record{r.line, r.data[:length], r.cells}
+	if r.unended = length == len(r.data); strings.HasPrefix(r.data[length:], "\r\n") {
+		length += 2
+	} else if !r.unended {
+		length++
 	}
-	r.line, r.data = r.line+max(bytes.Count(r.data[:length], []byte("\n")), 1), r.data[length:]
+	r.line, r.data = r.line+max(strings.Count(r.data[:length], "\n"), 1), r.data[length:]
 	return taken
-}
-
-func (r *records) refill() error {
-	if len(r.data) > maxRowBytes {
-		return errLongRow
-	} else if len(r.data) > len(r.memory)/2 {
-		r.memory = make([]byte, 2*len(r.memory))
-	}
-	for length := copy(r.memory, r.data); ; {
-		read, err := r.from.Read(r.memory[length:])
-		length += read
-		if r.data = r.memory[:length]; err == io.EOF {
-			r.from = nil
-			return nil
-		} else if err != nil || length == len(r.memory) {
-			return err
-		}
-	}
 }
 
 // scan finds the length of the next record, and its cells.
 func (r *records) scan() (at int, err error) {
-	r.unquoted, r.cells = r.unquoted[:0], r.cells[:0]
-	for data := r.data; ; {
+	r.cells = r.cells[:0]
+	for data := r.data; len(r.cells) <= column.MaxColumns; { // and one after a last separator
+		var c cell
 		start := at
-		quoted := r.quote != 0 && at < len(data) && data[at] == r.quote
-		if quoted {
-			at, err = r.scanQuoted(at + 1)
+		if c.quoted = at < len(data) && data[at] == r.quote && r.quote != 0; c.quoted {
+			if c.text, at, err = r.scanQuoted(at + 1); err != nil {
+				return 0, err
+			}
 		} else {
-			at = r.scanBare(at)
-		}
-		if err != nil {
-			return 0, err
-		} else if at+len(r.separator)+1 > len(data) && r.from != nil {
-			return 0, errShort
-		}
-		r.cells = append(r.cells, cell{quoted: quoted, null: !quoted && string(data[start:at]) == r.null, end: len(r.unquoted)})
-		switch rest := data[at:]; {
-		case len(rest) == 0:
-			return at, nil
-		case r.atSeparator(at):
-			if at += len(r.separator); r.spaced && at < len(data) && data[at] == ' ' {
+			for at < len(data) && !r.special[data[at]] {
 				at++
 			}
-		case len(rest) > 1 && string(rest[:2]) == "\r\n":
-			return at + 2, nil
-		case rest[0] == '\n', rest[0] == '\r':
-			return at + 1, nil
-		default:
+			if c.text = data[start:at]; !r.endsCell(at) {
+				c.text, at = r.scanBare(start)
+			}
+			c.null = data[start:at] == r.null
+		}
+		if at+len(r.separator)+1 > len(data) && r.from != nil {
+			return 0, errShort
+		}
+		switch r.cells = append(r.cells, c); {
+		case at == len(data), data[at] == '\n', data[at] == '\r':
+			return at, nil
+		case !r.atSeparator(at):
 			return 0, errors.New("text follows a closing quote; set DUALRUN_QUOTE=none if quotes are plain text, DUALRUN_ESCAPE=backslash if they are written \\\", or DUALRUN_SEPARATOR")
 		}
+		if at += len(r.separator); r.spaced && at < len(data) && data[at] == ' ' {
+			at++
+		}
 	}
+	return 0, errManyCells
 }
 
 func (r *records) atSeparator(at int) bool {
-	return len(r.data)-at >= len(r.separator) && string(r.data[at:at+len(r.separator)]) == r.separator
+	return r.data[at] == r.separator[0] && (len(r.separator) == 1 || strings.HasPrefix(r.data[at:], r.separator))
 }
 
-func (r *records) scanBare(at int) int {
-	for data := r.data; ; {
-		start := at
-		for at < len(data) && !r.special[data[at]] {
+func (r *records) endsCell(at int) bool {
+	return at == len(r.data) || r.atSeparator(at) || r.data[at] == '\n' || r.data[at] == '\r'
+}
+
+// scanBare reads a cell that has escapes, or part of a long separator.
+func (r *records) scanBare(at int) (string, int) {
+	for r.unquoted = r.unquoted[:0]; !r.endsCell(at); at++ {
+		c := r.data[at]
+		if c == '\\' && r.backslash && at+1 < len(r.data) {
 			at++
+			c = unescape(r.data[at])
 		}
-		r.unquoted = append(r.unquoted, data[start:at]...)
-		switch {
-		case at == len(data), data[at] == '\n', data[at] == '\r', r.atSeparator(at):
-			return at
-		case data[at] == '\\' && r.backslash && at+1 < len(data):
-			r.unquoted, at = append(r.unquoted, unescape(data[at+1])), at+2
-		default:
-			r.unquoted, at = append(r.unquoted, data[at]), at+1
+		r.unquoted = append(r.unquoted, c)
+	}
+	return string(r.unquoted), at
+}
+
+func (r *records) scanQuoted(at int) (string, int, error) {
+	data := r.data
+	if length := strings.IndexByte(data[at:], r.quote); length >= 0 {
+		text, end := data[at:at+length], at+length+1
+		if (end == len(data) || data[end] != r.quote) && (!r.backslash || !strings.Contains(text, `\`)) {
+			return text, end, nil
 		}
 	}
-}
-
-func (r *records) scanQuoted(at int) (int, error) {
-	for data := r.data; at < len(data); at++ {
+	for r.unquoted = r.unquoted[:0]; at < len(data); at++ {
 		c, more := data[at], at+1 < len(data)
 		switch {
 		case c == '\\' && r.backslash && more:
@@ -179,14 +184,14 @@ func (r *records) scanQuoted(at int) (int, error) {
 		case c == r.quote && more && data[at+1] == r.quote:
 			at++
 		case c == r.quote:
-			return at + 1, nil
+			return string(r.unquoted), at + 1, nil
 		}
 		r.unquoted = append(r.unquoted, c)
 	}
 	if r.from != nil {
-		return 0, errShort
+		return "", 0, errShort
 	}
-	return 0, errors.New("a quote is never closed; the file is cut short, or needs DUALRUN_QUOTE=none or DUALRUN_ESCAPE=backslash")
+	return "", 0, errors.New("a quote is never closed; the file is cut short, or needs DUALRUN_QUOTE=none or DUALRUN_ESCAPE=backslash")
 }
 
 // unescape knows the escapes of PostgreSQL's and MySQL's unloads. Any other character stands for itself.

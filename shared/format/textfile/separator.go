@@ -12,18 +12,18 @@ import (
 var separators = []string{",", ";", "\t", "|", "\x01"}
 
 // choose finds the separator under which most records agree.
-func (r *Reader) choose(sample []byte, whole bool) (best candidate, err error) {
+func (r *Reader) choose(sample window) (best candidate, err error) {
 	if r.Separator != "" {
 		separator := cmp.Or(map[string]string{"tab": "\t", `\t`: "\t"}[strings.ToLower(r.Separator)], r.Separator)
-		return r.try(r.dialect(separator), sample, whole), nil
+		return r.try(r.dialect(separator), sample), nil
 	}
-	best = r.try(r.dialect(separators[0]), sample, whole)
+	best = r.try(r.dialect(separators[0]), sample)
 	var rival string
 	for _, separator := range separators[1:] {
-		if !slices.Contains(sample, separator[0]) {
+		if !strings.Contains(sample.data, separator) {
 			continue
 		}
-		switch c := r.try(r.dialect(separator), sample, whole); {
+		switch c := r.try(r.dialect(separator), sample); {
 		case c.width < 2:
 		case best.width < 2, c.agreeing > best.agreeing:
 			best, rival = c, ""

@@ -78,11 +78,10 @@ func FreePort() (int, error) {
 
 // ServerFolder makes a temporary folder for a server, which ServerCommand's user owns.
 func ServerFolder(name string) (string, error) {
-	folder, err := os.MkdirTemp("", "dualrun-"+name+"-")
+	folder, err := scratchFolder(name)
 	if err != nil {
 		return "", err
 	}
-	AtShutdown(func() { _ = os.RemoveAll(folder) })
 	if account := serverAccount(); account != nil {
 		err = os.Chown(folder, int(account.Uid), int(account.Gid))
 	}

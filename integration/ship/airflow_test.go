@@ -49,7 +49,7 @@ type keys = map[string]any
 func startAirflow(t *testing.T, settings keys, plan string, env ...string) *airflow {
 	home := t.TempDir()
 	copyDAGs(t, filepath.Join(home, "dags"))
-	settings["runner"], settings["registry"], settings["tag"], settings["retry_seconds"] = "local", registry, tag, 0
+	settings["runner"], settings["registry"], settings["tag"], settings["retry_seconds"] = "local", harness.Registry, harness.Tag, 0
 	text, err := json.Marshal(settings)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(home, "dags", "dualrun", "settings.yaml"), text, 0o600))

@@ -20,6 +20,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/stretchr/testify/require"
+
+	"github.com/dualrun/dualrun/integration/harness"
 )
 
 // filesOf gives an image's files, having checked that its user can change none.
@@ -45,7 +47,7 @@ func TestImagesAreSmallStaticAndNotRoot(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the stages were not built for Linux")
 	}
-	folder, err := packImages()
+	folder, err := harness.PackImages()
 	require.NoError(t, err, "run `make build` first")
 	for _, stage := range stages(t) {
 		t.Run(stage, func(t *testing.T) {
@@ -59,7 +61,7 @@ func TestImagesAreSmallStaticAndNotRoot(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, "65532:65532", config.Config.User)
 			require.Equal(t, []string{"/" + stage}, config.Config.Entrypoint)
-			require.Subset(t, config.Config.Labels, map[string]string{"org.opencontainers.image.title": stage, "org.opencontainers.image.version": tag})
+			require.Subset(t, config.Config.Labels, map[string]string{"org.opencontainers.image.title": stage, "org.opencontainers.image.version": harness.Tag})
 
 			files := filesOf(t, image)
 			require.True(t, x509.NewCertPool().AppendCertsFromPEM(files["etc/ssl/certs/ca-certificates.crt"]))

@@ -4,7 +4,6 @@ package ship
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -23,11 +22,6 @@ import (
 	"github.com/dualrun/dualrun/integration/harness"
 )
 
-const (
-	registry = "localhost/dualrun"
-	tag      = "test"
-)
-
 func TestMain(m *testing.M) { harness.Main(m) }
 
 // needs skips a test for want of something that a user's machine may lack, unless REQUIRE_CONTAINERS is set.
@@ -39,34 +33,16 @@ func needs(t *testing.T, what string, err error) {
 	require.NoError(t, err, what)
 }
 
-func output(program string, arguments ...string) (string, error) {
-	text, err := exec.Command(program, arguments...).CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("%s: %w\n%s", program, err, text)
-	}
-	return string(text), err
-}
-
 // stages are the ones that the Makefile builds.
 func stages(t *testing.T) []string {
 	t.Helper()
-	list, err := output("make", "-s", "--no-print-directory", "-C", harness.Root(), "list-stages")
+	list, err := harness.Output("make", "-s", "--no-print-directory", "-C", harness.Root(), "list-stages")
 	require.NoError(t, err)
 	require.NotEmpty(t, strings.Fields(list))
 	return strings.Fields(list)
 }
 
-// packImages packs the programs of `make build` as they are, since other tests are running them.
-var packImages = sync.OnceValues(func() (folder string, err error) {
-	if folder, err = os.MkdirTemp("", "dualrun-images-"); err != nil {
-		return "", err
-	}
-	harness.AtShutdown(func() { _ = os.RemoveAll(folder) })
-	_, err = output("make", "-C", harness.Root(), "--old-file=stages", "images", "IMAGES="+folder, "REGISTRY="+registry, "VERSION="+tag)
-	return folder, err
-})
-
-// podmanService is a podman with its own storage, so the tests neither see nor touch the user's containers.
+// podmanService serves the private podman to testcontainers.
 type podmanService struct{ socket string }
 
 // Initialize implements testcontainers.RuntimeProvider, which then looks for no other daemon.
@@ -74,40 +50,11 @@ func (p podmanService) Initialize(context.Context) (testcontainers.RuntimeConfig
 	return testcontainers.RuntimeConfig{DockerHost: "unix://" + p.socket, DockerSocketPath: p.socket, DefaultBridgeNetwork: "podman"}, nil
 }
 
-// runc and the low limits let podman run inside another container, as in CI.
-const containersConf = `[containers]
-default_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]
-log_driver = "k8s-file"
-[network]
-network_config_dir = "%[1]s/networks"
-[engine]
-runtime = "runc"
-events_logger = "file"
-lock_type = "file"
-tmp_dir = "%[1]s/tmp"
-`
-
-const storageConf = `[storage]
-driver = "vfs"
-graphroot = "%[1]s/storage"
-rootless_storage_path = "%[1]s/storage"
-runroot = "%[1]s/run"
-`
-
 var startPodman = sync.OnceValue(func() error {
-	folder, err := os.MkdirTemp("", "dualrun-podman-")
+	folder, err := harness.PrivatePodman()
 	if err != nil {
 		return err
 	}
-	harness.AtShutdown(func() { _ = os.RemoveAll(folder) })
-	for variable, text := range map[string]string{"CONTAINERS_CONF": containersConf, "CONTAINERS_STORAGE_CONF": storageConf} {
-		os.Setenv(variable, filepath.Join(folder, variable))
-		if err := os.WriteFile(os.Getenv(variable), fmt.Appendf(nil, text, folder), 0o600); err != nil {
-			return err
-		}
-	}
-	// Only podman can delete what belongs to a container's user.
-	harness.AtShutdown(func() { _, _ = output("podman", "rmi", "--all", "--force") })
 	service := podmanService{filepath.Join(folder, "podman.sock")}
 	command := exec.Command("podman", "system", "service", "--time=0", "unix://"+service.socket)
 	command.Dir = folder
@@ -126,30 +73,12 @@ var startPodman = sync.OnceValue(func() error {
 	return testcontainers.RegisterProvider("private", func() testcontainers.RuntimeProvider { return service })
 })
 
-var loadImages = sync.OnceValue(func() error {
-	folder, _ := packImages()
-	archives, _ := filepath.Glob(filepath.Join(folder, "*.tar"))
-	for _, archive := range archives {
-		if _, err := output("podman", "load", "--input", archive); err != nil {
-			return err
-		}
-	}
-	// podman's own failures are 125 to 127, while a faulty image is the tests' to report.
-	probe := exec.Command("podman", "run", "--rm", "--pull=never", "--network=host", image("swap-view"), "--version")
-	if text, err := probe.CombinedOutput(); err != nil && probe.ProcessState.ExitCode() >= 125 {
-		return fmt.Errorf("%w: %s", err, text)
-	}
-	return nil
-})
-
-func image(stage string) string { return registry + "/" + stage + ":" + tag }
-
 func needPodman(t *testing.T) {
 	t.Helper()
 	needs(t, "podman", startPodman())
-	_, err := packImages()
+	_, err := harness.PackImages()
 	require.NoError(t, err, "run `make build` first")
-	needs(t, "a podman that can run containers", loadImages())
+	needs(t, "a podman that can run containers", harness.LoadImages())
 }
 
 // startContainer runs a stage as locked down as a pod is, and gives a function that waits for it.
@@ -161,7 +90,7 @@ func startContainer(t *testing.T, stage string, env ...string) func() harness.Re
 		name, value, _ := strings.Cut(pair, "=")
 		variables[name] = value
 	}
-	running, err := testcontainers.Run(ctx, image(stage), testcontainers.WithEnv(variables),
+	running, err := testcontainers.Run(ctx, harness.Image(stage), testcontainers.WithEnv(variables),
 		testcontainers.WithHostConfigModifier(func(host *container.HostConfig) {
 			host.NetworkMode, host.ReadonlyRootfs, host.CapDrop = "host", true, []string{"ALL"}
 		}))

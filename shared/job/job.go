@@ -17,6 +17,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"github.com/dualrun/dualrun/shared/fault"
 	"github.com/dualrun/dualrun/shared/meter"
 	"github.com/dualrun/dualrun/shared/settings"
@@ -41,6 +43,8 @@ const (
 	// Cloud Run kills a task ten seconds after asking it to stop.
 	stopPatience = 7 * time.Second
 	savePatience = 30 * time.Second
+	// Of a container's memory. The rest is for the program's own pages, sockets and files on their way to a disk.
+	heapShare = 0.8
 	// KubernetesPodOperator reads a task's XCom from here.
 	xcomFile = "/airflow/xcom/return.json"
 )
@@ -97,6 +101,8 @@ func UntilSignal() (context.Context, context.CancelFunc) {
 // Execute runs a stage as the whole process, after adjust has had its say on the settings, and
 // reports the result whatever happens.
 func Execute(stage Stage, engines Engines, adjust func(*settings.Settings) error) Exit {
+	// Go would let its heap double whatever the container has. Where no limit can be read, there is none to keep to.
+	_, _ = memlimit.Set(memlimit.WithRatio(heapShare))
 	ctx, stop := UntilSignal()
 	defer stop()
 	env := &Env{Engines: engines, Console: NewConsole()}

@@ -63,7 +63,9 @@ func (t *Target) Apply(ctx context.Context, write engine.Write, _ schema.Name) e
 			next.Columns[i].Native = column.Type.String()
 		}
 	}
-	files := newWriter(ctx, t.store, next)
+	files := newWriter(ctx, t, next)
+	t.writers.Add(1)
+	defer t.writers.Add(-1)
 	if !write.Create {
 		next.Files, err = t.carryOver(ctx, found, write.Replace, files)
 	}
@@ -92,22 +94,26 @@ func (t *Target) Apply(ctx context.Context, write engine.Write, _ schema.Name) e
 
 // carryOver gives the files that have no row to give way, and writes the other files' remaining rows anew.
 func (t *Target) carryOver(ctx context.Context, found table, replace schema.Selection, files *writer) (kept []string, err error) {
-	touched := errors.New("a row gives way")
-	for _, object := range found.present {
-		if !found.lists(object) {
-			continue
+	errTouched := errors.New("a row gives way")
+	listed := slices.DeleteFunc(slices.Clone(found.present), func(o objects.Object) bool { return !found.lists(o) })
+	touched := make([]bool, len(listed))
+	err = t.eachFile(ctx, len(listed), func(ctx context.Context, i int) error {
+		err := staged.ReadObject(ctx, t.bucket, listed[i], found.Columns, where(replace, true, func(arrow.RecordBatch) error { return errTouched }))
+		if touched[i] = errors.Is(err, errTouched); touched[i] {
+			return nil
 		}
-		err := staged.ReadObject(ctx, t.bucket, object, found.Columns, where(replace, true, func(arrow.RecordBatch) error { return touched }))
-		if err == nil {
-			kept = append(kept, strings.TrimPrefix(object.Name, found.folder))
-		} else if errors.Is(err, touched) {
-			err = staged.ReadObject(ctx, t.bucket, object, found.Columns, where(replace, false, files.add))
-		}
+		return err
+	})
+	for i, object := range listed {
 		if err != nil {
-			return nil, err
+			break
+		} else if touched[i] {
+			err = staged.ReadObject(ctx, t.bucket, object, found.Columns, where(replace, false, files.add))
+		} else {
+			kept = append(kept, strings.TrimPrefix(object.Name, found.folder))
 		}
 	}
-	return kept, nil
+	return kept, err
 }
 
 func (found table) lists(object objects.Object) bool {
@@ -139,14 +145,13 @@ func (t *Target) commit(ctx context.Context, next table) error {
 
 // sweep removes what the manifest does not name, except what a later write may be about to commit.
 func (t *Target) sweep(ctx context.Context, committed table) error {
-	for _, object := range committed.present {
+	return t.eachFile(ctx, len(committed.present), func(ctx context.Context, i int) error {
+		object := committed.present[i]
 		var epoch int64
 		_, _ = fmt.Sscanf(path.Base(object.Name), "part-%d-", &epoch)
-		if !committed.lists(object) && epoch <= committed.Stamp.Epoch {
-			if err := t.store.Delete(ctx, object.Name); err != nil {
-				return err
-			}
+		if committed.lists(object) || epoch > committed.Stamp.Epoch {
+			return nil
 		}
-	}
-	return nil
+		return t.store.Delete(ctx, object.Name)
+	})
 }

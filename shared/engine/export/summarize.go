@@ -2,13 +2,11 @@ package export
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/dualrun/dualrun/shared/batch"
 	"github.com/dualrun/dualrun/shared/engine"
@@ -28,7 +26,7 @@ func (t *Target) Summarize(ctx context.Context, summary sqlgen.Summary) (fingerp
 	}
 	if write, ok := t.staged.Load(summary.Table); ok {
 		files := write.(engine.Write).Files
-		return sum(ctx, summary, len(files), func(ctx context.Context, i int, emit batch.Emit) error {
+		return t.sum(ctx, summary, len(files), func(ctx context.Context, i int, emit batch.Emit) error {
 			return staged.Read(ctx, t.buckets, files[i:i+1], summary.Columns, emit)
 		})
 	}
@@ -40,34 +38,29 @@ func (t *Target) Summarize(ctx context.Context, summary sqlgen.Summary) (fingerp
 }
 
 func (t *Target) sumFiles(ctx context.Context, summary sqlgen.Summary, columns schema.Columns, files []objects.Object) (fingerprint.Chunks, error) {
-	return sum(ctx, summary, len(files), func(ctx context.Context, i int, emit batch.Emit) error {
+	return t.sum(ctx, summary, len(files), func(ctx context.Context, i int, emit batch.Emit) error {
 		return staged.ReadObject(ctx, t.bucket, files[i], columns, emit)
 	})
 }
 
-func sum(ctx context.Context, summary sqlgen.Summary, files int, read func(context.Context, int, batch.Emit) error) (fingerprint.Chunks, error) {
+func (t *Target) sum(ctx context.Context, summary sqlgen.Summary, files int, read func(context.Context, int, batch.Emit) error) (fingerprint.Chunks, error) {
 	var mu sync.Mutex
 	chunks, shape := fingerprint.Chunks{Shift: summary.Shift}, batch.Schema(summary.Columns)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range files {
-		group.Go(func() error {
-			summer := fingerprint.NewSummer(summary.Axis)
-			err := read(ctx, i, where(summary.Where, true, func(rows arrow.RecordBatch) error {
-				values := make([]arrow.Array, len(summary.Columns))
-				for at, column := range summary.Columns {
-					values[at] = named(rows, column.Name)
-				}
-				summer.Add(array.NewRecordBatch(shape, values, rows.NumRows()))
-				return nil
-			}))
-			mu.Lock()
-			defer mu.Unlock()
-			chunks.Merge(summer.Chunks)
-			return err
-		})
-	}
-	err := group.Wait()
+	err := t.eachFile(ctx, files, func(ctx context.Context, i int) error {
+		summer := fingerprint.NewSummer(summary.Axis)
+		err := read(ctx, i, where(summary.Where, true, func(rows arrow.RecordBatch) error {
+			values := make([]arrow.Array, len(summary.Columns))
+			for at, column := range summary.Columns {
+				values[at] = named(rows, column.Name)
+			}
+			summer.Add(array.NewRecordBatch(shape, values, rows.NumRows()))
+			return nil
+		}))
+		mu.Lock()
+		defer mu.Unlock()
+		chunks.Merge(summer.Chunks)
+		return err
+	})
 	return chunks, err
 }
 

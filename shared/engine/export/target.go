@@ -2,6 +2,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -10,6 +11,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/dualrun/dualrun/shared/batch"
 	"github.com/dualrun/dualrun/shared/engine"
@@ -23,6 +28,9 @@ import (
 
 // Spark, Hive and their kin pass over a name that starts with an underscore.
 const manifestName = "_dualrun.json"
+
+// Each file that is being read or written holds a row group.
+const parallelFiles = 4
 
 // manifest commits a table's files and its stamp together. With epoch 0 it only claims the folder.
 type manifest struct {
@@ -41,6 +49,10 @@ type Target struct {
 	buckets objects.Openers
 	dryRun  bool
 	staged  sync.Map // each engine.Write by its scratch name; its files stay in the state
+
+	// All tables share these, so that memory does not grow with their number.
+	working *semaphore.Weighted
+	writers atomic.Int64
 }
 
 // Opener gives the engine.TargetOpener of file:///folder or gs://bucket/prefix, whichever open takes.
@@ -51,7 +63,7 @@ func Opener(open store.Opener, buckets objects.Openers) engine.TargetOpener {
 		if address.RawQuery != "" || address.Fragment != "" || address.Opaque != "" || address.Scheme == "file" && (address.Host != "" || address.Path == "") {
 			return nil, fault.Refuse("an export's DUALRUN_TARGET is file:///absolute/folder or gs://bucket/prefix, and nothing else")
 		}
-		t := &Target{buckets: buckets, dryRun: config.DryRun}
+		t := &Target{buckets: buckets, dryRun: config.DryRun, working: semaphore.NewWeighted(parallelFiles)}
 		if t.store, err = open(ctx, location); err != nil {
 			return nil, err
 		}
@@ -70,6 +82,21 @@ func (t *Target) MaxDecimalDigits() int { return batch.MaxNarrowDigits }
 
 // Close implements engine.Target.
 func (t *Target) Close() error { return nil }
+
+// eachFile works on numbered files side by side.
+func (t *Target) eachFile(ctx context.Context, files int, work func(context.Context, int) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	for i := range files {
+		if t.working.Acquire(groupCtx, 1) != nil {
+			return cmp.Or(group.Wait(), ctx.Err())
+		}
+		group.Go(func() error {
+			defer t.working.Release(1)
+			return work(groupCtx, i)
+		})
+	}
+	return group.Wait()
+}
 
 // table is a folder as it is now.
 type table struct {

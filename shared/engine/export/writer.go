@@ -19,12 +19,13 @@ import (
 	"github.com/dualrun/dualrun/shared/format/parquetfile"
 	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/sqlgen"
-	"github.com/dualrun/dualrun/shared/store"
 )
 
 const (
-	// Rows wait in memory up to here, over all of a table's partitions. Then the fullest becomes a file.
+	// Rows wait in memory up to here, over all partitions of the tables being written. Then the fullest becomes a file.
 	bufferBytes = 128 << 20
+	// What a value takes beside its own bytes, at most: an offset, or its place among the NULLs.
+	valueOverhead = 4
 	// What Hive's layout calls the partition of NULL.
 	nullPartition = "__HIVE_DEFAULT_PARTITION__"
 )
@@ -34,7 +35,7 @@ var periodLayouts = map[string]string{"day": time.DateOnly, "month": "2006-01", 
 // writer deals rows to the files of their partitions.
 type writer struct {
 	ctx     context.Context
-	store   store.Store
+	target  *Target
 	table   table
 	summer  *fingerprint.Summer
 	written []string
@@ -49,8 +50,8 @@ type partition struct {
 	rows, bytes int
 }
 
-func newWriter(ctx context.Context, into store.Store, next table) *writer {
-	return &writer{ctx: ctx, store: into, table: next, summer: fingerprint.NewSummer(schema.Axis{}), folders: map[int64]string{}, waiting: map[string]*partition{}}
+func newWriter(ctx context.Context, into *Target, next table) *writer {
+	return &writer{ctx: ctx, target: into, table: next, summer: fingerprint.NewSummer(schema.Axis{}), folders: map[int64]string{}, waiting: map[string]*partition{}}
 }
 
 // folderOf has a key that is not the column's own name, since the files keep that column.
@@ -93,12 +94,12 @@ func (w *writer) add(rows arrow.RecordBatch) error {
 	for row := range int(rows.NumRows()) {
 		p := w.partition(folderOf(row))
 		for i, column := range rows.Columns() {
-			size := p.vectors[i].AppendFrom(column, row)
+			size := p.vectors[i].AppendFrom(column, row) + valueOverhead
 			p.bytes, w.bytes = p.bytes+size, w.bytes+size
 		}
 		p.rows++
 	}
-	for w.bytes > bufferBytes {
+	for w.bytes > bufferBytes/int(w.target.writers.Load()) {
 		fullest := slices.MaxFunc(slices.Collect(maps.Keys(w.waiting)), func(a, b string) int { return w.waiting[a].bytes - w.waiting[b].bytes })
 		if err := w.flush(fullest); err != nil {
 			return err
@@ -107,13 +108,20 @@ func (w *writer) add(rows arrow.RecordBatch) error {
 	return nil
 }
 
-func (w *writer) flush(folder string) error {
-	p := w.partition(folder)
-	delete(w.waiting, folder)
-	w.bytes -= p.bytes
-	name := fmt.Sprintf("%spart-%d-%s.parquet", folder, w.table.Stamp.Epoch, strings.ToLower(rand.Text()))
-	w.written = append(w.written, name)
-	return w.store.Stream(w.ctx, w.table.folder+name, func(file io.Writer) error {
+// flush makes a file of each of these partitions.
+func (w *writer) flush(folders ...string) error {
+	partitions, first := make([]*partition, len(folders)), len(w.written)
+	for i, folder := range folders {
+		partitions[i] = w.partition(folder)
+		delete(w.waiting, folder)
+		w.bytes -= partitions[i].bytes
+		w.written = append(w.written, fmt.Sprintf("%spart-%d-%s.parquet", folder, w.table.Stamp.Epoch, strings.ToLower(rand.Text())))
+	}
+	return w.target.eachFile(w.ctx, len(folders), func(ctx context.Context, i int) error { return w.write(ctx, w.written[first+i], partitions[i]) })
+}
+
+func (w *writer) write(ctx context.Context, name string, p *partition) error {
+	return w.target.store.Stream(ctx, w.table.folder+name, func(file io.Writer) error {
 		return parquetfile.WriteBatches(file, w.table.Columns, func(emit batch.Emit) error {
 			if p.rows == 0 {
 				return nil
@@ -135,10 +143,5 @@ func (w *writer) close(alone bool) error {
 		}
 		return w.flush(w.folderOf(nullPartition))
 	}
-	for folder := range w.waiting {
-		if err := w.flush(folder); err != nil {
-			return err
-		}
-	}
-	return nil
+	return w.flush(slices.Collect(maps.Keys(w.waiting))...)
 }

@@ -15,6 +15,31 @@ import (
 	"github.com/dualrun/dualrun/shared/schema"
 )
 
+const batchRows, batchBytes = 4096, 1 << 20
+
+// window reads a row group by one request, where the library would make one for each column.
+type window struct {
+	*io.SectionReader
+	start int64
+	data  []byte
+}
+
+// cover leaves a range that is not in the file to the library.
+func (w *window) cover(start, length int64) (err error) {
+	if w.start, w.data = start, w.data[:0]; start > 0 && length > 0 && length <= w.Size()-start {
+		w.data = slices.Grow(w.data, int(length))[:length]
+		_, err = w.SectionReader.ReadAt(w.data, start)
+	}
+	return err
+}
+
+func (w *window) ReadAt(into []byte, offset int64) (int, error) {
+	if at := offset - w.start; at >= 0 && at <= int64(len(w.data)-len(into)) {
+		return copy(into, w.data[at:]), nil
+	}
+	return w.SectionReader.ReadAt(into, offset)
+}
+
 // readParquet is the reverse of parquetfile.WriteBatches, by another library. It takes no file with other columns.
 func readParquet(ctx context.Context, content *io.SectionReader, columns schema.Columns, emit batch.Emit) (err error) {
 	defer func() {
@@ -22,16 +47,21 @@ func readParquet(ctx context.Context, content *io.SectionReader, columns schema.
 			err = errors.New("the file is damaged")
 		}
 	}()
-	const batchRows = 4096
-	opened, err := file.NewParquetReader(content)
+	ahead := &window{SectionReader: content}
+	opened, err := file.NewParquetReader(ahead)
 	if err != nil {
 		return err
 	}
-	reader, err := pqarrow.NewFileReader(opened, pqarrow.ArrowReadProperties{BatchSize: batchRows}, memory.DefaultAllocator)
+	reader, err := pqarrow.NewFileReader(opened, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
 	if err != nil {
 		return err
 	}
 	for group := range opened.NumRowGroups() { // one at a time, so that no batch outgrows a row group
+		about := opened.MetaData().RowGroup(group)
+		reader.Props.BatchSize = min(max(about.NumRows()*batchBytes/max(about.TotalByteSize(), 1), 1), batchRows)
+		if err := ahead.cover(about.FileOffset(), about.TotalCompressedSize()); err != nil {
+			return err
+		}
 		batches, err := reader.GetRecordReader(ctx, nil, []int{group})
 		if err != nil {
 			return err

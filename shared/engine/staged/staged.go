@@ -2,6 +2,7 @@
 package staged
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -51,8 +52,14 @@ func Read(ctx context.Context, buckets objects.Openers, uris []string, columns s
 func ReadObject(ctx context.Context, bucket objects.Bucket, object objects.Object, columns schema.Columns, emit batch.Emit) error {
 	content := objects.Fetch(ctx, bucket, object)
 	defer content.Close()
+	var from io.ReaderAt = content
+	if content.Err != nil {
+		return content.Err
+	} else if content.Data != nil {
+		from = bytes.NewReader(content.Data)
+	}
 	var failure error // the caller's, and no fault of the file
-	err := readParquet(ctx, io.NewSectionReader(content, 0, object.Size), columns, func(rows arrow.RecordBatch) error {
+	err := readParquet(ctx, io.NewSectionReader(from, 0, object.Size), columns, func(rows arrow.RecordBatch) error {
 		failure = emit(rows)
 		return failure
 	})

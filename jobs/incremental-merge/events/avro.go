@@ -121,17 +121,20 @@ func (l *avroLayout) appendJSON(text []byte, value reflect.Value) []byte {
 	return append(text, "null"...)
 }
 
-func (r *Reader) readAvro(from io.Reader, visit Visit) error {
-	file, err := ocf.NewReader(from, ocf.WithDecodeOpts(avro.SkipUnknown()), ocf.WithReaderSchemaFunc(func(file *ocf.Reader) (*avro.Schema, error) {
-		if text := file.Metadata()["avro.schema"]; r.avro == nil || r.avro.text != string(text) {
-			layout, err := newAvroLayout(string(text))
-			if err != nil {
-				return nil, err
-			}
-			r.avro = layout
+// schemaFor spares a stream's many small files from each making a layout.
+func (r *Reader) schemaFor(file *ocf.Reader) (*avro.Schema, error) {
+	if text := file.Metadata()["avro.schema"]; r.avro == nil || r.avro.text != string(text) {
+		layout, err := newAvroLayout(string(text))
+		if err != nil {
+			return nil, err
 		}
-		return r.avro.schema, nil
-	}))
+		r.avro = layout
+	}
+	return r.avro.schema, nil
+}
+
+func (r *Reader) readAvro(from io.Reader, visit Visit) error {
+	file, err := ocf.NewReader(from, ocf.WithMaxBlockBytes(maxEventBytes), ocf.WithMaxDecompressedBlockBytes(maxEventBytes), ocf.WithDecodeOpts(avro.SkipUnknown()), ocf.WithReaderSchemaFunc(r.schemaFor))
 	if err != nil {
 		return visit(1, new(Event), errCutShort)
 	}

@@ -80,6 +80,10 @@ func TestAValueArrivesExactlyOrNotAtAll(t *testing.T) {
 		{postgres, "", "NUMERIC", `"AJY="`, "! whose scale nothing tells"},
 		{declared(`"type":"double"`), "numeric(20,2)", "NUMERIC(20,2)", `1.0E17`, "! went through a float"},
 		{postgres, "bigint", "INT64", `9007199254740993`, "9007199254740993"},
+		{postgres, "bigint", "INT64", `-9223372036854775808`, "-9223372036854775808"},
+		{postgres, "bigint", "INT64", `9223372036854775808`, "! no INT64"},
+		{postgres, "bigint", "INT64", `18446744073709551617`, "! no INT64"},
+		{fromPG, "bigint", "INT64", `"-9223372036854775808"`, "-9223372036854775808"},
 		{postgres, "bigint", "INT64", `1.5`, "! no INT64"},
 		{postgres, "real", "FLOAT64", `0.1`, "1.0000000149011612e-01"},
 		{postgres, "double precision", "FLOAT64", `"-Infinity"`, "-inf"},
@@ -206,6 +210,7 @@ func TestEveryLineIsAnEventAProblemOrKnownToBeNeither(t *testing.T) {
 	assert.Equal(t, "1 6! 7! 8! 9 9 ", read("\uFEFF"+good+"\r\n\nnull\n"+`{"schema":null,"payload":null}`+"\n"+`{"ts_ms":1}`+"\n"+`{"v":1}`+"\n"+good[:20]+"\n"+
 		`{"op":"c","source":{},"after":{}}`+"\n["+good+","+good+"]"))
 	assert.Equal(t, "1! ", read("{\n"+good), "a document that never ends")
+	assert.Equal(t, "1 1 6 6! 7 7! 8! ", read("[\n"+good+",\n"+good+"\n]\n[]\n["+good+","+good[:20]+"\n["+good+"]"+good+"\n[["+good+"]]"), "arrays that are whole, empty, cut short, run on and nested")
 	assert.Equal(t, "1! ", read("Obj\x01 and no more"))
 
 	var zipped bytes.Buffer

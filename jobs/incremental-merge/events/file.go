@@ -78,7 +78,11 @@ func (r *Reader) readLines(from io.Reader, visit Visit) error {
 				continue
 			}
 		}
-		if err := r.readText(text, first, visit); err != nil {
+		read := r.readText
+		if bytes.HasPrefix(text, []byte("[")) {
+			read = r.readList
+		}
+		if err := read(text, first, visit); err != nil {
 			return err
 		}
 	}
@@ -86,6 +90,24 @@ func (r *Reader) readLines(from io.Reader, visit Visit) error {
 		return visit(number+1, new(Event), errTooLong)
 	} else if lines.Err() != nil {
 		return visit(number+1, new(Event), errCutShort)
+	}
+	return nil
+}
+
+// readList parses an array's events one by one. All at once they would take ten times the file's size.
+func (r *Reader) readList(text []byte, line int, visit Visit) error {
+	list := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	_, err := list.ReadToken()
+	for err == nil && list.PeekKind() != ']' {
+		var element jsontext.Value
+		if element, err = list.ReadValue(); err == nil {
+			if err := r.readText(element, line, visit); err != nil {
+				return err
+			}
+		}
+	}
+	if _, unclosed := list.ReadToken(); err != nil || unclosed != nil || list.InputOffset() != int64(len(text)) {
+		return visit(line, new(Event), errNotJSON)
 	}
 	return nil
 }
@@ -108,13 +130,6 @@ func (r *Reader) readText(text []byte, line int, visit Visit) error {
 	document, err := r.parser.ParseBytes(text)
 	if err != nil {
 		return visit(line, new(Event), errNotJSON)
-	} else if document.Type() == fastjson.TypeArray {
-		for _, element := range document.GetArray() {
-			if err := r.emit(element, nil, line, visit); err != nil {
-				return err
-			}
-		}
-		return nil
 	}
 	if bytes.HasPrefix(text, []byte(`{"schema":{`)) && !isKey(document.Get("schema")) {
 		if at := bytes.Index(text, []byte(payloadName)); at > 0 {

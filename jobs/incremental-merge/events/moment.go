@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
@@ -31,7 +30,7 @@ func (c *column) moment(value *fastjson.Value, kind schema.Kind, e *Event, decla
 		return c.momentFromText(c.spelled(value), kind)
 	case fastjson.TypeNumber:
 		var count int64
-		if count, err = strconv.ParseInt(c.spelled(value), 10, 64); err != nil {
+		if count, err = value.Int64(); err != nil {
 			return 0, c.unfit()
 		}
 		micros, err = c.inMicros(count, cmp.Or(declared.unit, c.encoding, c.usualUnit(kind, e)))

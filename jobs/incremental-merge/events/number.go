@@ -30,14 +30,15 @@ var (
 
 // readNumber reads an integer or a decimal, in a column that is one or that has its text.
 func (c *column) readNumber(value *fastjson.Value, e *Event, declared *field) error {
+	if c.ReadAs.Kind == schema.Int64 && declared.kind != schema.Float64 && value.Type() == fastjson.TypeNumber {
+		if integer, err := value.Int64(); err == nil {
+			c.integer = integer
+			return c.checkWidth()
+		}
+	}
 	text, err := c.numberText(value, e, declared)
 	if err != nil {
 		return err
-	}
-	if c.ReadAs.Kind == schema.Int64 && declared.kind != schema.Float64 {
-		if c.integer, err = strconv.ParseInt(text, 10, 64); err == nil {
-			return c.checkWidth()
-		}
 	}
 	digits, ok := batch.ParseDigits(text)
 	if !ok && strings.ContainsAny(text, "eE") {

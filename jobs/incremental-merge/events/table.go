@@ -73,6 +73,7 @@ func (r *Reader) ReadRow(t Table, values []sql.NullString, number int, visit Vis
 			text = append(text, "null"...)
 		}
 	}
-	r.written = append(text, "}}"...)
+	text = append(text, "}}"...)
+	r.written = text
 	return r.readWritten(t.fields, number, visit)
 }

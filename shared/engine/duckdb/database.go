@@ -109,9 +109,14 @@ func openDatabase(ctx context.Context, path, accessMode string) (*database, erro
 	return d, nil
 }
 
+// Keeping the order of insertion would have a load written to the file twice. DuckDB's own memory limit,
+// four fifths of the machine's or the container's, leaves a small one no room for us and for what DuckDB does not count.
+const globalSettings = `SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET GLOBAL preserve_insertion_order = false;
+RESET GLOBAL memory_limit; SET VARIABLE own = parse_formatted_bytes(current_setting('memory_limit'));
+SET GLOBAL memory_limit = (getvariable('own') - least(getvariable('own') // 2, 1 << 30)) || 'B'`
+
 func (d *database) prepare(ctx context.Context) error {
-	// Keeping the order of insertion would have a load written to the file twice.
-	if _, err := d.db.ExecContext(ctx, "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET GLOBAL preserve_insertion_order = false"); err != nil {
+	if _, err := d.db.ExecContext(ctx, globalSettings); err != nil {
 		return err
 	}
 	return d.db.QueryRowContext(ctx, "SELECT current_database()").Scan(&d.dialect.catalog)
@@ -167,6 +172,8 @@ func (d *database) translate(err error) error {
 	switch kind {
 	case "Conversion Error", "Constraint Error", "Out of Range Error", "Invalid Input Error":
 		return engine.Withheld{Safe: fmt.Errorf("DuckDB (%s): %s; its message is withheld because it may quote a row", d.path, kind), Verbatim: firstLine}
+	case "Out of Memory Error":
+		return fmt.Errorf("the embedded warehouse %s needs more memory than there is; lower DUALRUN_PARALLEL or give it more, and run again, nothing is lost", d.path)
 	case "Parser Error", "Binder Error", "Catalog Error":
 		return fault.Refuse("DuckDB does not accept the SQL: %s", firstLine)
 	}

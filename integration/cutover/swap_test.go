@@ -48,6 +48,17 @@ func TestARollbackInAnotherWarehouseIsRefused(t *testing.T) {
 	assert.Empty(t, s.SQL("SELECT view_name FROM duckdb_views() WHERE schema_name = 'mart'"))
 }
 
+func TestAWriteBesideARotationsLastTurnClosesTheGate(t *testing.T) {
+	t.Parallel()
+	s := inCloud(t, harness.NewPostgres(t, tablesOf("a")+"INSERT INTO a VALUES (5000, 'new')"))
+	s.plan(quickGate, entry("a", 1, "rotate: 2"))
+	s.Run("migrate").Expect(0, "equal")
+	s.Run("reconcile").Expect(0, "equal")
+	s.act("check").Expect(0, "done")
+	s.SQL("UPDATE raw.a SET v = 'bad' WHERE id = 1")
+	assert.Contains(t, s.act("swap").Expect(4, "refused").Message, "no longer what its last reconcile saw")
+}
+
 func TestReadersNeverSeeOtherColumns(t *testing.T) {
 	bothWarehouses(t, tablesOf("named", "ordered", "typed", "fewer", "lost", "taken", "fine"), func(t *testing.T, s *site) {
 		s.plan(quickGate, entry("named", 1), entry("ordered", 1), entry("typed", 1), entry("fewer", 1), entry("lost", 1), entry("taken", 1), entry("fine", 1))

@@ -115,6 +115,8 @@ func (c *cutover) stillAsProven(ctx context.Context, name schema.Name, proof *le
 		return false, nil
 	case now.Revision != "" && now.Revision == proof.Revision:
 		return true, nil
+	case now.Revision != "" && !proof.Hashed.All(): // a rotation's turn cannot vouch for the rest
+		return false, nil
 	}
 	chunks, err := engine.Summarize(ctx, c.target, summary)
 	return chunks.Total() == proof.Target || c.env.Settings.DryRun, err

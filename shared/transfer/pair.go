@@ -194,9 +194,14 @@ func (p *Pair) checkOwner() error {
 	return fault.Refuse("%s exists and dualrun did not create it, so it is left alone; name another `target` in the plan, drop it, or only compare it with `load: none` and `merge: {by: none}`", p.Entry.Target)
 }
 
+// IsFedBy reports a stamp that a table of this database left, or its events alone.
+func IsFedBy(stamp engine.Stamp, database string, table schema.Name) bool {
+	return stamp.Source == plan.Digest(database, table) || stamp.Source == plan.Digest("", table)
+}
+
 // CheckSource refuses to feed a table from another source than the one that loaded it.
 func (p *Pair) CheckSource() error {
-	if p.Written != nil && p.Existing.Stamp.Source != p.stampedSource() && p.Existing.Stamp.Source != plan.Digest("", p.Entry.Source) {
+	if p.Written != nil && p.Source.Identity() != "" && !IsFedBy(p.Existing.Stamp, p.Source.Identity(), p.Entry.Source) {
 		return fault.Refuse("%s was loaded from another database or table; check DUALRUN_SOURCE, or run load-history with DUALRUN_RELOAD=true to replace it", p.Entry.Target)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package cutover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,10 +10,12 @@ import (
 	"time"
 
 	"github.com/dualrun/dualrun/shared/engine"
+	"github.com/dualrun/dualrun/shared/fault"
 	"github.com/dualrun/dualrun/shared/job"
 	"github.com/dualrun/dualrun/shared/ledger"
 	"github.com/dualrun/dualrun/shared/plan"
 	"github.com/dualrun/dualrun/shared/store"
+	"github.com/dualrun/dualrun/shared/transfer"
 )
 
 // decommission is the second gate. All that it does beyond it is to write scripts.
@@ -31,7 +34,7 @@ func (c *cutover) decommission(ctx context.Context) (job.Result, error) {
 		if err == nil && swap.View != nil {
 			err = c.expect(ctx, swap.View.Name, swap.View.New)
 		}
-		if err != nil {
+		if err = cmp.Or(err, c.checkSource(ctx, logs, table)); err != nil {
 			return finding{}, err
 		}
 		found := finding{subject: subjectOf(table, judge), verdict: judge.Decommission(table, history, c.Backup), done: "its old copy may go"}
@@ -53,6 +56,21 @@ func (c *cutover) decommission(ctx context.Context) (job.Result, error) {
 		result.Next, result.Details = "nothing was dropped; read and run "+strings.Join(scripts, " and "), map[string]any{"scripts": scripts}
 	}
 	return result, err
+}
+
+// checkSource keeps another database's quiet log from passing for the old table's. The script would be for that one too.
+func (c *cutover) checkSource(ctx context.Context, logs *queryLogs, table plan.Table) error {
+	source, connected := logs.source.connect(ctx).(engine.Source)
+	if !connected || table.IsMetric() || c.Override {
+		return nil
+	}
+	target, err := c.target.Describe(ctx, table.Target)
+	if errors.Is(err, engine.ErrNoTable) {
+		return fault.Refuse("there is no table %s to take the old one's place; check DUALRUN_TARGET", table.Target)
+	} else if err == nil && target.Stamp.Epoch > 0 && !transfer.IsFedBy(target.Stamp, source.Identity(), table.Source) {
+		return fault.Refuse("%s was loaded from another database, whose readers this one's log does not show; check DUALRUN_SOURCE, or set DUALRUN_OVERRIDE", table.Target)
+	}
+	return err
 }
 
 // writeScripts writes one for each platform that has old tables, and gives their URIs.

@@ -18,13 +18,13 @@ func unslash(text string) string { return strings.ReplaceAll(text, "/", "\x00") 
 func matcher(pattern string) func(name string) bool {
 	pattern = strings.TrimSpace(pattern)
 	parsed, _ := schema.ParseName(pattern)
-	exact, glob := parsed.String(), unslash(pattern)
+	exact, glob := cmp.Or(parsed.String(), pattern), unslash(pattern)
 	if !strings.ContainsAny(glob, `*?[\`) {
-		return func(name string) bool { return name == exact && exact != "" }
+		return func(name string) bool { return name == exact }
 	}
 	return func(name string) bool {
 		fits, _ := path.Match(glob, unslash(name))
-		return fits || name == exact && exact != ""
+		return fits || name == exact
 	}
 }
 

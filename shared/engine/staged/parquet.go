@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
@@ -48,7 +49,9 @@ func readParquet(ctx context.Context, content *io.SectionReader, columns schema.
 		}
 	}()
 	ahead := &window{SectionReader: content}
-	opened, err := file.NewParquetReader(ahead)
+	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	properties.BufferedStreamEnabled = true // or it would copy the whole window
+	opened, err := file.NewParquetReader(ahead, file.WithReadProps(properties))
 	if err != nil {
 		return err
 	}

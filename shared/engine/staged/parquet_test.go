@@ -127,3 +127,40 @@ func TestADecimalWithMoreDigitsThanItsColumnIsNotWritten(t *testing.T) {
 		}), "not of their column's type")
 	}
 }
+
+type countedReads struct {
+	io.ReaderAt
+	count int
+}
+
+func (c *countedReads) ReadAt(into []byte, offset int64) (int, error) {
+	c.count++
+	return c.ReaderAt.ReadAt(into, offset)
+}
+
+func TestLongRowsAreReadInSmallBatchesAndFewRequests(t *testing.T) {
+	var columns schema.Columns
+	for i := range 20 {
+		columns = append(columns, schema.Column{Name: fmt.Sprint("c", i), Type: schema.Of(schema.String)})
+	}
+	const rows, valueBytes = 200, 10_000 // two row groups
+	var file bytes.Buffer
+	require.NoError(t, parquetfile.WriteBatches(&file, columns, func(emit batch.Emit) error {
+		builder := batch.NewBuilder(columns, emit)
+		for range rows {
+			for i := range builder.Vectors {
+				builder.Vectors[i].AppendString(strings.Repeat("x", valueBytes))
+			}
+			require.NoError(t, builder.EndRow(len(columns)*valueBytes))
+		}
+		return builder.Flush()
+	}))
+	reads, seen := &countedReads{ReaderAt: bytes.NewReader(file.Bytes())}, int64(0)
+	require.NoError(t, readParquet(t.Context(), io.NewSectionReader(reads, 0, int64(file.Len())), columns, func(read arrow.RecordBatch) error {
+		seen += read.NumRows()
+		require.LessOrEqual(t, read.NumRows()*int64(len(columns))*valueBytes, int64(batchBytes))
+		return nil
+	}))
+	require.EqualValues(t, rows, seen)
+	require.LessOrEqual(t, reads.count, 2+2, "the footer's, and one for each row group")
+}

@@ -35,10 +35,7 @@ func inContainer(folder, stage string, exit int, env ...string) (sample, error) 
 	pidFile := filepath.Join(folder, "pid")
 	defer os.Remove(pidFile)
 	var peakMiB int64
-	// In a container, root is the user who owns the folder.
-	command := harness.Container(stage, env, "--memory=1g", "--memory-swap=1g", "--user=0", "--volume="+folder+":"+folder, "--pidfile="+pidFile)
-	command.Dir = folder // where podman leaves a file when memory runs out
-	s, err := measure(command, exit, func(int, time.Duration) {
+	s, err := measure(harness.LimitedContainer(stage, folder, "1g", env, "--pidfile="+pidFile), exit, func(int, time.Duration) {
 		if pid, _ := os.ReadFile(pidFile); len(pid) > 0 {
 			status, _ := os.ReadFile("/proc/" + strings.TrimSpace(string(pid)) + "/status")
 			if found := peakMemory.FindSubmatch(status); found != nil {

@@ -15,9 +15,6 @@ import (
 
 func init() { sections["memory"] = benchMemory }
 
-// killed is the exit code of a container that ran out of memory.
-const killed = 137
-
 // trial is a folder in which stages run in containers of 1 GiB, with default settings.
 type trial struct {
 	folder string
@@ -67,7 +64,7 @@ func (t trial) moveRows() error {
 	err = errors.Join(
 		t.run("reconcile", "the same", 0, env...),
 		t.run("reconcile", "collecting garbage only near the limit", 0, append(env, "GOGC=off")...),
-		t.run("reconcile", "collecting none, and so killed by the limit", killed, append(env, "GOGC=off", "GOMEMLIMIT=off")...),
+		t.run("reconcile", "collecting none, and so killed by the limit", harness.Killed, append(env, "GOGC=off", "GOMEMLIMIT=off")...),
 		t.server.Exec("postgres", "DELETE FROM sales WHERE sale_id % 1000 = 0"),
 	)
 	for name := range tables {
@@ -138,7 +135,7 @@ func (t trial) compact() error {
 		if err != nil {
 			return err
 		}
-		size, err := t.writeFiles("lake/"+table+"/%d.csv", *rows/10_000, content)
+		size, err := t.writeFiles("lake/"+table+"/%d.csv", *rows/25_000, content)
 		if total += size; err != nil {
 			return err
 		}
@@ -149,6 +146,6 @@ func (t trial) compact() error {
 func (t trial) translate() error {
 	const statement = "CREATE VIEW v AS SELECT store_id, SUM(units) / COUNT(*) AS mean FROM sales s JOIN stores USING (store_id) WHERE status = 'paid' GROUP BY 1;\n"
 	const largestFile = 10_000_000
-	size, err := t.writeFiles("sql/%d.sql", max(*rows/1_000_000, 1), bytes.Repeat([]byte(statement), largestFile/len(statement)))
+	size, err := t.writeFiles("sql/%d.sql", max(*rows/2_500_000, 1), bytes.Repeat([]byte(statement), largestFile/len(statement)))
 	return cmp.Or(err, t.run("translate-sql", fmt.Sprintf("%d MB in files of the largest size", size), 0, append(t.onFiles("sql"), "DUALRUN_DIALECT=teradata")...))
 }

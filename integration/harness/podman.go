@@ -111,3 +111,14 @@ func Container(stage string, env []string, options ...string) *exec.Cmd {
 	}
 	return exec.Command("podman", append(append(arguments, options...), Image(stage))...)
 }
+
+// Killed is the exit code of a container that ran out of memory.
+const Killed = 137
+
+// LimitedContainer is Container with so much memory and no swap, and a folder that it may write to.
+func LimitedContainer(stage, folder, memory string, env []string, options ...string) *exec.Cmd {
+	// In a container, root is the user who owns the folder.
+	command := Container(stage, env, append(options, "--memory="+memory, "--memory-swap="+memory, "--user=0", "--volume="+folder+":"+folder)...)
+	command.Dir = folder // where podman leaves a file when memory runs out
+	return command
+}

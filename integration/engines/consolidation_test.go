@@ -91,6 +91,11 @@ func TestTwoDuplicateIngestionsBecomeOneTable(t *testing.T) {
 	assert.Equal(t, "7", first.Value("SELECT amount FROM sales.orders WHERE order_id = 3001"))
 	assert.Equal(t, "7", first.Value("SELECT amt FROM `"+second.Name+".etl.ord` WHERE ord_no = 3001"))
 	assert.EqualValues(t, 1, second.Run("reconcile").Expect(3, "different").Table("etl.ord").Fields["extra"], "the old rows are still what is compared")
+
+	// The table's stamp is the other state's, which says nothing against this one's source or warehouse.
+	second.Run("swap-view", "--action", "decommission", "--tables", "*").Expect(4, "refused")
+	second.SQL("DROP VIEW `" + second.Name + ".etl.ord`")
+	second.Run("swap-view", "--action", "rollback", "--tables", "*").Expect(0, "done")
 }
 
 func TestBigQueryIsReadAsOfOneInstantOrRefused(t *testing.T) {

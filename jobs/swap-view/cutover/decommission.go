@@ -61,7 +61,7 @@ func (c *cutover) decommission(ctx context.Context) (job.Result, error) {
 // checkSource keeps another database's quiet log from passing for the old table's. The script would be for that one too.
 func (c *cutover) checkSource(ctx context.Context, logs *queryLogs, table plan.Table) error {
 	source, connected := logs.source.connect(ctx).(engine.Source)
-	if !connected || table.IsMetric() || c.Override {
+	if !connected || table.CompareOnly() || c.Override {
 		return nil
 	}
 	target, err := c.target.Describe(ctx, table.Target)

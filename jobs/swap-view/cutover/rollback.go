@@ -101,7 +101,9 @@ func (c *cutover) checkWarehouse(ctx context.Context, subjects []ledger.Subject)
 			continue
 		}
 		target, err := c.target.Describe(ctx, s.Target)
-		if !errors.Is(err, engine.ErrNoTable) && (err != nil || cmp.Or(target.Stamp.State, ours) == ours) {
+		// A table that this plan only compares may be another state's.
+		foreign := cmp.Or(target.Stamp.State, ours) != ours && !slices.ContainsFunc(c.plan.Tables, func(t plan.Table) bool { return t.Target == s.Target && t.CompareOnly() })
+		if !foreign && !errors.Is(err, engine.ErrNoTable) {
 			return err
 		} else if holder, err := c.holder(ctx, s.View.Name); err != nil || holder == s.View.New {
 			return err

@@ -104,13 +104,11 @@ func (t *Target) carryOver(ctx context.Context, found table, replace schema.Sele
 		}
 		return err
 	})
-	for i, object := range listed {
-		if err != nil {
-			break
-		} else if touched[i] {
-			err = staged.ReadObject(ctx, t.bucket, object, found.Columns, where(replace, false, files.add))
+	for i := 0; i < len(listed) && err == nil; i++ {
+		if touched[i] {
+			err = staged.ReadObject(ctx, t.bucket, listed[i], found.Columns, where(replace, false, files.add))
 		} else {
-			kept = append(kept, strings.TrimPrefix(object.Name, found.folder))
+			kept = append(kept, strings.TrimPrefix(listed[i].Name, found.folder))
 		}
 	}
 	return kept, err

@@ -118,11 +118,18 @@ func (t *Target) lookUp(ctx context.Context, name schema.Name) (found table, err
 	} else if err == nil && json.Unmarshal(data, &found.manifest) != nil {
 		return found, fault.Refuse("%s is damaged; remove the table's folder and load it again", t.store.URI(found.folder+manifestName))
 	}
-	found.present, err = objects.List(ctx, t.bucket, found.folder)
+	found.present, err = objects.List(ctx, atOnce{t.bucket}, found.folder)
 	found.present = slices.DeleteFunc(found.present, func(o objects.Object) bool {
 		return strings.HasPrefix(path.Base(o.Name), "_") || strings.HasPrefix(path.Base(o.Name), ".")
 	})
 	return found, err
+}
+
+// atOnce lists all that is beneath a folder where the bucket can, rather than make a request for each partition.
+type atOnce struct{ objects.Bucket }
+
+func (b atOnce) List(ctx context.Context, folder string, _ bool) ([]objects.Object, []string, error) {
+	return b.Bucket.List(ctx, folder, true)
 }
 
 func (found table) isForeign() bool { return found.version == store.Absent && len(found.present) > 0 }

@@ -27,20 +27,13 @@ func (p *pages) add(more pages) {
 	p.entries, p.compressed, p.uncompressed = p.entries+more.entries, p.compressed+more.compressed, p.uncompressed+more.uncompressed
 }
 
-var compressing = sync.Pool{New: func() any { return new([]byte) }}
-
-// appendPage compresses a page onto memory, and gives the header with it. Memory grows by the compressed
-// size alone, so a row group takes no more of it than its size, however well it compresses.
+// appendPage compresses a page onto memory, and gives the header with it.
 func appendPage(memory []byte, header format.PageHeader, body []byte) ([]byte, pages) {
-	room := compressing.Get().(*[]byte)
-	defer compressing.Put(room)
-	*room = resize(*room, s2.MaxEncodedLen(len(body)))
-	start := len(memory)
-	memory = append(memory, s2.EncodeSnappy(*room, body)...)
-	compressed := memory[start:]
+	memory, room := extend(memory, s2.MaxEncodedLen(len(body)))
+	compressed := s2.EncodeSnappy(room, body)
 	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(len(body)), int32(len(compressed)), int32(crc32.ChecksumIEEE(compressed))
 	encoded, _ := thrift.Marshal(new(thrift.CompactProtocol), &header) // fails only on a type that Thrift lacks
-	return memory, pages{
+	return memory[:len(memory)-len(room)+len(compressed)], pages{
 		[][]byte{encoded, compressed}, int64(header.DataPageHeader.V.NumValues), header.DataPageHeader.V.Statistics.NullCount,
 		int64(len(encoded) + len(compressed)), int64(len(encoded) + len(body)),
 	}
@@ -68,6 +61,19 @@ func (s *Segment) Size() (bytes int64) {
 	return bytes
 }
 
+// own moves the pages' bodies, which lie one after the other, into the segment. Compressing needs room
+// for the worst case, and a row group would otherwise keep that room many times over.
+func (s *Segment) own(bodies []byte) {
+	s.memory = append(s.memory[:0], bodies...)
+	rest := s.memory
+	for _, page := range s.columns {
+		if page.parts != nil {
+			size := len(page.parts[1])
+			page.parts[1], rest = rest[:size], rest[size:]
+		}
+	}
+}
+
 var segments = sync.Pool{New: func() any { return new(Segment) }}
 
 // open is a page that is still being filled.
@@ -79,6 +85,7 @@ type Encoder struct {
 	written      []writtenLeaf
 	pages, mark  []open
 	body, levels []byte
+	compressed   []byte
 }
 
 // NewEncoder starts an Encoder for a Settled table.
@@ -162,13 +169,14 @@ func (e *Encoder) Undo() {
 // Seal compresses what is pending, into one page for each column.
 func (e *Encoder) Seal() *Segment {
 	segment := segments.Get().(*Segment)
-	segment.columns, segment.memory = resize(segment.columns, len(e.pages)), segment.memory[:0]
+	segment.columns, e.compressed = resize(segment.columns, len(e.pages)), e.compressed[:0]
 	for i, page := range e.pages {
 		if segment.columns[i] = (pages{}); len(page.def) > 0 {
 			header := dataHeader(len(page.def), len(page.def)-column.Count(page.def, e.leaves[i].Def), format.Plain)
-			segment.memory, segment.columns[i] = appendPage(segment.memory, header, e.pageBody(page, e.leaves[i], e.written[i]))
+			e.compressed, segment.columns[i] = appendPage(e.compressed, header, e.pageBody(page, e.leaves[i], e.written[i]))
 		}
 	}
+	segment.own(e.compressed)
 	clear(e.mark)
 	e.Undo()
 	return segment

@@ -81,12 +81,8 @@ func (t *Target) Commit(ctx context.Context, write engine.Write, statements []st
 		return err
 	}
 	comment := stampPrefix + string(stamp)
-	if err := t.transact(ctx, append(statements, "COMMENT ON TABLE "+t.dialect.Table(name)+" IS "+literal(comment))...); err != nil || t.dryRun {
-		t.objects = nil
-		return err
-	}
-	t.objects[folded(name)] = object{name: name, comment: comment}
-	return nil
+	statements = append(statements, "COMMENT ON TABLE "+t.dialect.Table(name)+" IS "+literal(comment))
+	return t.alter(ctx, statements, func() { t.objects[folded(name)] = object{name: name, comment: comment} })
 }
 
 // Discard implements engine.Publisher.

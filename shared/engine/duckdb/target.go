@@ -151,6 +151,16 @@ func (t *Target) transact(ctx context.Context, statements ...string) error {
 	return t.translate(tx.Commit())
 }
 
+// alter runs statements that change the catalog, and then has mirror make that change in t.objects. It needs t.mu, and a lookUp before it.
+func (t *Target) alter(ctx context.Context, statements []string, mirror func()) error {
+	if err := t.transact(ctx, statements...); err != nil || t.dryRun {
+		t.objects = nil
+		return err
+	}
+	mirror()
+	return nil
+}
+
 func (t *Target) createSchema(name schema.Name) string {
 	return "CREATE SCHEMA IF NOT EXISTS " + t.dialect.schema(name)
 }

@@ -60,16 +60,26 @@ func (t *Target) PutView(ctx context.Context, name schema.Name, from, to string)
 			statements = append(statements, "COMMENT ON VIEW "+view+" IS "+literal(found.comment))
 		}
 	}
-	t.objects = nil // so that the next View truly reads back
-	return t.transact(ctx, statements...)
+	return t.alter(ctx, statements, func() {
+		if delete(t.objects, folded(name)); to != "" {
+			t.objects[folded(name)] = object{name: name, comment: found.comment, view: to}
+		}
+	})
 }
 
 // Rename implements engine.Renamer.
 func (t *Target) Rename(ctx context.Context, _ string, table schema.Name, to string) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.objects = nil
-	return t.transact(ctx, "ALTER TABLE "+t.dialect.Table(table)+" RENAME TO "+t.dialect.Identifier(to))
+	found, _, err := t.lookUp(ctx, table)
+	if err != nil {
+		return err
+	}
+	return t.alter(ctx, []string{"ALTER TABLE " + t.dialect.Table(table) + " RENAME TO " + t.dialect.Identifier(to)}, func() {
+		delete(t.objects, folded(table))
+		found.name.Table = to
+		t.objects[folded(found.name)] = found
+	})
 }
 
 // Deprecate implements engine.Renamer. DuckDB has comments, but neither labels nor grants.
@@ -80,8 +90,9 @@ func (t *Target) Deprecate(ctx context.Context, view, replaced schema.Name, remo
 	if err != nil {
 		return err
 	}
-	t.objects = nil
-	return t.transact(ctx, "COMMENT ON VIEW "+t.dialect.Table(view)+" IS "+literal(engine.DeprecationNote(removal)+old.comment))
+	noted := t.objects[folded(view)]
+	noted.comment = engine.DeprecationNote(removal) + old.comment
+	return t.alter(ctx, []string{"COMMENT ON VIEW " + t.dialect.Table(view) + " IS " + literal(noted.comment)}, func() { t.objects[folded(view)] = noted })
 }
 
 // Retirement implements engine.Retirer. It leaves out the catalog, whose name is the file's.

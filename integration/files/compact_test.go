@@ -171,11 +171,12 @@ func TestWrongSettingsAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 	l.write("in/a.csv", "id\n1\n")
 	l.write("delta/_delta_log/0.json", "{}")
 	l.write("delta/a.csv", "id\n1\n")
+	l.write("latin/caf\xe9.csv", "id\n1\n")
 	for setting, words := range map[string]string{
 		"DUALRUN_OUTPUT=in/out": "overlap", "DUALRUN_OUTPUT=": "DUALRUN_OUTPUT", "DUALRUN_INPUT=": "DUALRUN_INPUT is not set",
 		"DUALRUN_INPUT=typo": "holds no files", "DUALRUN_INPUT=in/a.csv": "not a folder", "DUALRUN_INPUT=delta": "Delta Lake",
 		"DUALRUN_FILE_MB=0": "DUALRUN_FILE_MB", "DUALRUN_ENCODING=klingon": "DUALRUN_ENCODING", "DUALRUN_DATE_ORDER=us": "dmy or mdy",
-		"DUALRUN_SCHEMA=in/a.csv": "not a BigQuery JSON schema", "DUALRUN_SKIP_LINES=some": "whole number",
+		"DUALRUN_SCHEMA=in/a.csv": "not a BigQuery JSON schema", "DUALRUN_SKIP_LINES=some": "whole number", "DUALRUN_INPUT=latin": "not UTF-8",
 	} {
 		require.Contains(t, l.with(setting).compact().Expect(5, "refused").Message, words)
 	}

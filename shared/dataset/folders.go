@@ -46,9 +46,9 @@ func Folders(ctx context.Context, bucket objects.Bucket) (folders []Folder, stra
 		return nil, 0, fault.Refuse("%s does not exist or holds no files; check its name", bucket.URI(""))
 	}
 	byPath := map[string][]objects.Object{}
-	for count := 0; len(all) > 0; all = all[count:] {
-		folder := FolderOf(all[0].Name)
-		for count = 1; count < len(all) && FolderOf(all[count].Name) == folder; {
+	for len(all) > 0 {
+		folder, count := FolderOf(all[0].Name), 1
+		for count < len(all) && FolderOf(all[count].Name) == folder {
 			count++
 		}
 		if byPath[folder] == nil { // a sub-folder's objects follow each other, so they need no copy
@@ -56,6 +56,7 @@ func Folders(ctx context.Context, bucket objects.Bucket) (folders []Folder, stra
 		} else {
 			byPath[folder] = append(byPath[folder], all[:count]...)
 		}
+		all = all[count:]
 	}
 	taken := map[schema.Name]bool{}
 	for _, at := range slices.Backward(slices.Sorted(maps.Keys(byPath))) { // so that a sub-folder keeps its name

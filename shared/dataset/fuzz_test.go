@@ -67,5 +67,6 @@ func FuzzJSONLines(f *testing.F) {
 
 func FuzzAvro(f *testing.F) {
 	f.Add(avroFile(f, `{"name": "v", "type": ["null", "long", {"type": "map", "values": "string"}]}`, map[string]any{"v": 1}, map[string]any{"v": nil}).data)
+	f.Add(rawAvro(`{"name": "v", "type": {"type": "map", "values": {"type": "array", "items": ["null", "int", "string"]}}}`, "null", []byte("\x04\x02b\x02\x02\x06\x00\x02a\x02\x04\x02x\x00\x00")).data)
 	f.Fuzz(func(t *testing.T, data string) { survives(t, textfile.Options{}, file{"a.avro", data}) })
 }

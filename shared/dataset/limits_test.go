@@ -70,7 +70,7 @@ func TestLimitOfColumns(t *testing.T) {
 func TestLimitOfLevels(t *testing.T) {
 	t.Parallel()
 	for _, levels := range []int{column.MaxDepth, column.MaxDepth + 1} {
-		typed, avroType := arrow.DataType(int32s), `"int"`
+		typed, avroType := int32s, `"int"`
 		for i := range levels - 1 {
 			typed, avroType = structOf("v", typed), fmt.Sprintf(`{"type": "record", "name": "r%d", "fields": [{"name": "v", "type": %s}]}`, i, avroType)
 		}
@@ -140,10 +140,13 @@ func TestLimitsOfUnpacking(t *testing.T) {
 }
 
 // The page only claims its size, since it is refused before it is read.
-func TestLimitOfAParquetPage(t *testing.T) {
+func TestLimitsOfParquet(t *testing.T) {
 	t.Parallel()
 	f := arrowFile(t, "a.parquet", texts, []string{`"x"`}, parquet.WithDictionaryDefault(false))
 	const at = len("PAR1\x15\x00\x15") // of its unpacked size
 	err := check(file{f.name, f.data[:at] + string(binary.AppendVarint(nil, 256<<20+1)) + f.data[at+1:]})
 	requireRefusal(t, err, "page above 256 MiB")
+	const footer = 64<<20 + 1
+	err = check(file{f.name, "PAR1" + string(binary.LittleEndian.AppendUint32(make([]byte, footer), footer)) + "PAR1"})
+	requireRefusal(t, err, "footer is above 64 MiB")
 }

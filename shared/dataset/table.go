@@ -97,7 +97,7 @@ func (t *Table) readManifests(ctx context.Context, folder Folder) (map[string]bo
 			return nil, fault.Refuse("%s belongs to a Delta Lake, Hudi or Iceberg table, whose files also hold deleted rows; export the table to plain Parquet first", t.Bucket.URI(object.Name))
 		case isOurManifest(object):
 			read = t.readManifest
-		case !strings.HasSuffix(strings.TrimSuffix(base, ".json"), "manifest") || isMarker(object):
+		case !strings.HasSuffix(strings.TrimSuffix(base, ".json"), "manifest") || isMarker(object) || object.Size > maxUnloadManifestBytes:
 			continue
 		}
 		if governed[at] {

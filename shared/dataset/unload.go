@@ -11,6 +11,9 @@ import (
 	"github.com/dualrun/dualrun/shared/schema"
 )
 
+// This would list over a million files. Anything larger is data with an unlucky name, and is not read into memory.
+const maxUnloadManifestBytes = 256 << 20
+
 // unloadManifest is what Redshift's UNLOAD writes with MANIFEST. VERBOSE adds the rows and the schema.
 type unloadManifest struct {
 	Entries []struct {

@@ -125,7 +125,8 @@ func (w *work) collect(ctx context.Context, group *errgroup.Group, batches <-cha
 				return err
 			} else if !more {
 				break
-			} else if broken && next.shares > 0 {
+			}
+			if broken && next.shares > 0 {
 				continue
 			}
 			if broken = p.broken; p.partition != partition {

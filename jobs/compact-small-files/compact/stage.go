@@ -4,6 +4,7 @@ package compact
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"github.com/dualrun/dualrun/shared/dataset"
@@ -31,6 +32,8 @@ const (
 	mostTables = 2
 	// BigQuery loads no larger file.
 	mostFileMB = 1 << 20
+	// From here on the listing is most of the heap, which the collector would otherwise let double.
+	manyObjects, thriftyGC = 200_000, 40
 )
 
 // compactor is what all tables of a run share.
@@ -57,6 +60,9 @@ func run(ctx context.Context, env *job.Env) (result job.Result, err error) {
 	if stop(); err != nil {
 		return result, err
 	}
+	if objectsIn(folders) > manyObjects {
+		defer debug.SetGCPercent(debug.SetGCPercent(thriftyGC))
+	}
 	byName := map[schema.Name]dataset.Folder{}
 	var tables []plan.Table
 	for _, folder := range folders {
@@ -79,6 +85,13 @@ func run(ctx context.Context, env *job.Env) (result job.Result, err error) {
 		result.Message = fmt.Sprintf("%s holds only markers and empty files", c.input.URI(""))
 	}
 	return result, nil
+}
+
+func objectsIn(folders []dataset.Folder) (count int) {
+	for _, folder := range folders {
+		count += len(folder.Objects)
+	}
+	return count
 }
 
 func open(ctx context.Context, env *job.Env) (c *compactor, err error) {

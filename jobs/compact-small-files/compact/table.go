@@ -1,7 +1,6 @@
 package compact
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -9,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -120,12 +120,12 @@ func (w *work) finish(ctx context.Context) (result job.TableResult, err error) {
 	for _, output := range manifest.Outputs {
 		manifest.Rows += output.Rows
 	}
-	data, err := json.Marshal(manifest)
-	if err != nil {
-		return result, err
-	}
 	status, name := job.Unchanged, w.folder+dataset.ManifestName
-	if !bytes.Equal(data, w.manifestData) {
+	if !reflect.DeepEqual(&manifest, w.manifest) {
+		data, err := json.Marshal(manifest)
+		if err != nil {
+			return result, err
+		}
 		if status, err = job.Done, w.output.Put(ctx, name, data, w.manifestVersion); errors.Is(err, store.ErrConflict) {
 			return result, fault.Interrupt("another run wrote %s meanwhile; run again", w.output.URI(name))
 		} else if err != nil {

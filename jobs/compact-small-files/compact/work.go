@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 	"unique"
 
 	"golang.org/x/sync/errgroup"
@@ -31,7 +32,7 @@ type work struct {
 	digest string
 	counts tableDetails
 
-	manifestData    []byte
+	manifest        *dataset.Manifest
 	manifestVersion store.Version
 	// committed has the manifest's contents, if there is one.
 	committed []dataset.Contents
@@ -71,6 +72,11 @@ func (c *compactor) begin(ctx context.Context, source *dataset.Table, folder str
 		gone:   map[string]string{}, large: map[string]dataset.Shape{},
 		present: map[string]objects.Object{}, refused: map[string]error{},
 	}
+	for _, file := range source.Files {
+		if !utf8.ValidString(file.Name) { // a manifest would list it under another name, and a rerun add its rows again
+			return nil, fault.Refuse("the name %q is not UTF-8; rename the file", c.input.URI(file.Name))
+		}
+	}
 	if err := w.readManifest(ctx); err != nil {
 		return nil, err
 	}
@@ -82,18 +88,19 @@ func (c *compactor) begin(ctx context.Context, source *dataset.Table, folder str
 
 func (w *work) readManifest(ctx context.Context) (err error) {
 	name := w.folder + dataset.ManifestName
-	if w.manifestData, w.manifestVersion, err = w.output.Get(ctx, name); errors.Is(err, store.ErrNotFound) {
+	var data []byte
+	if data, w.manifestVersion, err = w.output.Get(ctx, name); errors.Is(err, store.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	manifest, err := dataset.ParseManifest(w.manifestData, w.output.URI(name))
+	manifest, err := dataset.ParseManifest(data, w.output.URI(name))
 	if err != nil {
 		return err
 	} else if manifest.Input != w.input.URI("") && w.Removed == "" && len(manifest.Outputs) > 0 {
 		return fault.Refuse("%s was compacted from %s; name another DUALRUN_OUTPUT or, if those files have moved here, set DUALRUN_REMOVED=drop", w.output.URI(w.folder), manifest.Input)
 	}
-	w.committed = []dataset.Contents{manifest.Contents}
+	w.manifest, w.committed = manifest, []dataset.Contents{manifest.Contents}
 	known, thinned := make([]bool, len(w.source.Files)), map[string]string{}
 	for _, output := range manifest.Outputs {
 		for _, input := range output.Inputs {

@@ -126,8 +126,8 @@ func (r *rows) add(block *column.Block) error {
 			step = 1 // its text can be far larger than the block
 		}
 	}
-	for left, count := block.Rows, 0; left > 0; left -= count {
-		count = min(left, step)
+	for left := block.Rows; left > 0; left -= step {
+		count := min(left, step)
 		selected, size := count, 0
 		for r.passed = r.passed[:0]; !r.selection.All() && len(r.passed) < count; {
 			if r.passed = append(r.passed, !r.nextIsSelected()); r.passed[len(r.passed)-1] {

@@ -215,11 +215,12 @@ func (d *decoder) scalar(p *part, node *column.Node, rep byte) {
 	if p.meaning != nil {
 		value, exact = p.meaning(leaf, value)
 	}
-	if exact {
+	switch {
+	case exact:
 		d.Value(node, rep, value)
-	} else if p.nanoseconds {
+	case p.nanoseconds:
 		d.fail(fmt.Errorf("column %q has nanoseconds, which BigQuery's %s would lose; declare it as STRING in DUALRUN_SCHEMA", node.Path, node.Type))
-	} else {
+	default:
 		d.fail(fmt.Errorf("column %q holds a value outside its own type; write the file again", node.Path))
 	}
 }

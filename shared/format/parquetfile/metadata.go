@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -125,8 +126,10 @@ func (r *Reader) readFooter() error {
 		return err
 	}
 	length := int64(binary.LittleEndian.Uint32(tail))
-	if string(tail[4:]) != Magic || length > maxFooterBytes {
+	if string(tail[4:]) != Magic || length > r.input.Size {
 		return errDamaged
+	} else if length > maxFooterBytes {
+		return fmt.Errorf("its footer is above %d MiB; write it again with fewer, larger row groups", maxFooterBytes>>20)
 	}
 	footer, err := r.input.read(r.input.Size-tailBytes-length, length, &r.footer)
 	if err != nil {

@@ -28,6 +28,7 @@ type Evidence struct {
 	any, notBool, notMoment bool
 	notMark                 [len(marks)]bool
 	room                    [len(marks)]Room
+	anyMark                 Room // is part of every room
 	notOrder                [len(orders)]bool
 	kind                    schema.Kind
 	// The first lines on which the mark, the order and the century make a difference.
@@ -41,8 +42,11 @@ func (e *Evidence) IsText() bool {
 
 // Add counts in a value that is neither NULL nor empty.
 func (e *Evidence) Add(text string, line int) {
-	e.notBool = e.notBool || !strings.EqualFold(text, "true") && !strings.EqualFold(text, "false")
-	if e.notMark != [...]bool{true, true, true} {
+	if !e.notBool {
+		e.notBool = !strings.EqualFold(text, "true") && !strings.EqualFold(text, "false")
+	}
+	// An integer is the same under any mark, and so is a fraction once the comma is ruled out.
+	if e.notMark != [...]bool{true, true, true} && !e.anyMark.addOrdinary(text, e.notMark[comma] && e.markLine > 0) {
 		e.addNumber(text, line)
 	}
 	if e.any = true; !e.notMoment {
@@ -57,13 +61,6 @@ func (e *Evidence) AddQuoted(text string, line int) {
 }
 
 func (e *Evidence) addNumber(text string, line int) {
-	// An integer is the same under any mark, and so is a fraction once the comma is ruled out.
-	if digits, fractional, ok := ordinary(text); ok && (!fractional || e.notMark[comma] && e.markLine > 0) {
-		for i := range e.room {
-			e.room[i].Add(digits, fractional)
-		}
-		return
-	}
 	if e.markLine == 0 && strings.ContainsAny(text, ".,") {
 		e.markLine = line
 	}
@@ -141,6 +138,7 @@ func (e *Evidence) Join(later *Evidence, linesBefore int) {
 		e.notMark[i], e.notOrder[i] = e.notMark[i] || later.notMark[i], e.notOrder[i] || later.notOrder[i]
 		e.room[i].Join(later.room[i])
 	}
+	e.anyMark.Join(later.anyMark)
 	e.notMoment = e.notMoment || later.notMoment || e.Declared == 0 && !e.admits(later.kind) || e.notOrder == [...]bool{true, true, true}
 	e.any, e.notBool, e.kind = e.any || later.any, e.notBool || later.notBool, max(e.kind, later.kind)
 	e.markLine = FirstLine(e.markLine, later.markLine, linesBefore)
@@ -170,6 +168,9 @@ func (e *Evidence) Verdict() (t schema.Type, style Style, err error) {
 	case !e.notMoment:
 		style.Order, err = e.order()
 		return schema.Of(e.kind), style, err
+	}
+	for i := range e.room {
+		e.room[i].Join(e.anyMark)
 	}
 	mark, err := e.mark()
 	if mark < 0 {

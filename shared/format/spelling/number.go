@@ -19,40 +19,38 @@ type Style struct {
 // No decimal type has room for a number that is shifted further.
 const maxExponent = 80
 
-// ordinary reads, in one pass, a number as nearly all are written: -12.50, but not 012, 12. or -0.
-func ordinary(text string) (digits batch.Digits, fractional, ok bool) {
-	if digits.Negative = text != "" && text[0] == '-'; digits.Negative {
-		text = text[1:]
+// ordinary counts, in one pass, the digits that matter in a number as nearly all are written:
+// -12.50, but not 012, 12. or -0. The point is where the whole digits end.
+func ordinary(text string) (point, whole, fraction int, ok bool) {
+	first := 0
+	if text != "" && text[0] == '-' {
+		first = 1
 	}
-	point := 0
-	for point < len(text) && text[point]-'0' <= 9 {
+	for point = first; point < len(text) && text[point]-'0' <= 9; {
 		point++
 	}
-	switch {
-	case point == 0, point > 1 && text[0] == '0':
-		return digits, false, false
-	case text[0] != '0':
-		digits.Whole = text[:point]
+	if whole = point - first; whole == 0 || whole > 1 && text[first] == '0' {
+		return 0, 0, 0, false
+	} else if text[first] == '0' {
+		whole = 0
 	}
-	if fractional = point < len(text); fractional {
-		if text[point] != '.' || point+1 == len(text) {
-			return digits, false, false
-		}
-		for at := point + 1; at < len(text); at++ {
-			if text[at]-'0' > 9 {
-				return digits, false, false
-			} else if text[at] != '0' {
-				digits.Fraction = text[point+1 : at+1]
-			}
+	if point < len(text) && (text[point] != '.' || point+1 == len(text)) {
+		return 0, 0, 0, false
+	}
+	for at := point + 1; at < len(text); at++ {
+		if text[at]-'0' > 9 {
+			return 0, 0, 0, false
+		} else if text[at] != '0' {
+			fraction = at - point
 		}
 	}
-	return digits, fractional, !digits.Negative || digits.Whole != "" || digits.Fraction != ""
+	return point, whole, fraction, first == 0 || whole+fraction > 0
 }
 
 // Number reads a decimal number exactly, with any sign and exponent.
 func (s Style) Number(text string) (batch.Digits, bool) {
-	if digits, fractional, ok := ordinary(text); ok && (!fractional || s.Mark != ',') {
-		return digits, true
+	if point, whole, fraction, ok := ordinary(text); ok && (point == len(text) || s.Mark != ',') {
+		return batch.Digits{Negative: text[0] == '-', Whole: text[point-whole : point], Fraction: text[min(point+1, len(text)):][:fraction]}, true
 	}
 	text, ok := s.Plain(text)
 	if !ok {

@@ -26,14 +26,25 @@ func (r *Room) Add(digits batch.Digits, fractional bool) {
 	}
 }
 
+// addOrdinary is Add for text that is an ordinary number and surely within INT64's digits, and reports whether it is.
+func (r *Room) addOrdinary(text string, fractionsToo bool) bool {
+	point, whole, fraction, ok := ordinary(text)
+	if fractional := point < len(text); !ok || whole >= schema.Int64Digits || fractional && !fractionsToo {
+		return false
+	} else if fractional {
+		r.fraction = max(r.fraction, fraction, 1)
+	}
+	r.whole = max(r.whole, whole)
+	return true
+}
+
 // AddJSON makes room for a JSON number, and reports whether any decimal could hold it.
 func (r *Room) AddJSON(text string) bool {
-	digits, fractional, ok := ordinary(text)
-	if !ok {
-		digits, ok = Style{}.Number(text)
-		fractional = strings.ContainsAny(text, ".eE")
+	if r.addOrdinary(text, true) {
+		return true
 	}
-	r.Add(digits, fractional)
+	digits, ok := Style{}.Number(text)
+	r.Add(digits, strings.ContainsAny(text, ".eE"))
 	return ok
 }
 

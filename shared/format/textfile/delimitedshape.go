@@ -46,15 +46,15 @@ func (r *Reader) see(s *seenColumn, c cell, line int) {
 		s.empties = true
 		return
 	}
-	if s.filled = true; !c.quoted && r.NullMarker == "" && mayMeanNull(c.text) {
+	switch s.filled = true; {
+	case !c.quoted && r.NullMarker == "" && mayMeanNull(c.text):
 		if s.wordLine = cmp.Or(s.wordLine, line); c.text[0] == '\\' || c.text == "NULL" {
 			s.markerLine = cmp.Or(s.markerLine, line)
 		}
-	} else if s.IsText() {
-		return
-	} else if s.Declared == 0 {
+	case s.IsText():
+	case s.Declared == 0:
 		s.Add(c.text, line)
-	} else if s.Declared != schema.String && s.Declared != schema.Bytes {
+	case s.Declared != schema.String && s.Declared != schema.Bytes:
 		s.Add(strings.TrimSpace(c.text), line)
 	}
 }

@@ -15,9 +15,11 @@ type Opening [2]string
 
 func (c candidate) opening() (o Opening) {
 	for i, line := range c.table[:min(len(o), len(c.table))] {
+		var text strings.Builder
 		for _, field := range line.cells {
-			o[i] += strings.ToLower(strings.TrimSpace(field.text)) + "\n"
+			text.WriteString(strings.ToLower(strings.TrimSpace(field.text)) + "\n")
 		}
+		o[i] = text.String()
 	}
 	return o
 }
@@ -55,12 +57,12 @@ func (r *Reader) confirmHeader(c candidate, others func() []Opening) error {
 	if r.Header != "" && title < 0 || r.declaredIn(c.table[0]) > 0 {
 		return nil
 	}
-	values, own := c.valuesOnTop(), c.opening()
+	values := c.valuesOnTop()
 	if c.standsOut(values) {
 		return nil
 	}
 	// Copies of one list begin alike too, but they also go on alike.
-	if values == 0 && slices.ContainsFunc(others(), func(other Opening) bool { return other[0] == own[0] && other[1] != own[1] }) {
+	if own := c.opening(); values == 0 && slices.ContainsFunc(others(), func(other Opening) bool { return other[0] == own[0] && other[1] != own[1] }) {
 		return nil
 	} else if r.Header != "" {
 		return fmt.Errorf("line %d could be a title or the header; set DUALRUN_SKIP_LINES to the number of lines above the header", c.above[title].line)

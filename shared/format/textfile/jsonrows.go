@@ -14,6 +14,7 @@ type slot struct {
 	*column.Node
 	style   spelling.Style
 	slots   []*slot
+	byName  map[string]*slot
 	members members[*slot]
 	filled  bool // in the object that is being read
 }
@@ -21,18 +22,22 @@ type slot struct {
 func newSlot(node *column.Node, shape *Shape) *slot {
 	s := &slot{Node: node, style: shape.styles[strings.ToLower(node.Path)]}
 	s.style.Mark = 0 // JSON has only the point
+	if node.Form == column.Struct {
+		s.byName = make(map[string]*slot, len(node.Children))
+	}
 	for _, child := range node.Children {
-		s.slots = append(s.slots, newSlot(child, shape))
+		if s.slots = append(s.slots, newSlot(child, shape)); s.byName != nil {
+			s.byName[child.Name] = s.slots[len(s.slots)-1]
+		}
 	}
 	return s
 }
 
 func (s *slot) find(name string) *slot {
-	field := s.Child(name)
-	for _, child := range s.slots {
-		if child.Field == field {
-			return child
-		}
+	if exact := s.byName[name]; exact != nil {
+		return exact
+	} else if field := s.Child(name); field != nil {
+		return s.byName[field.Name]
 	}
 	return nil
 }

@@ -80,8 +80,8 @@ func (o *objects) byteBeyond(at int) byte {
 
 // peek goes to the next token, and gives its first byte.
 func (o *objects) peek() byte {
-	if o.at < len(o.data) && o.data[o.at] > ' ' {
-		return o.data[o.at]
+	if at, data := o.at, o.data; uint(at) < uint(len(data)) && data[at] > ' ' {
+		return data[at]
 	}
 	return o.skipSpace()
 }
@@ -109,6 +109,10 @@ func (o *objects) begin(end byte) bool {
 
 // next steps over what follows a member or an element, and reports whether there is another.
 func (o *objects) next(end byte) bool {
+	if o.at < len(o.data) && o.data[o.at] == ',' {
+		o.at++
+		return true
+	}
 	c := o.peek()
 	if c == ',' || c == end {
 		o.at++
@@ -119,7 +123,7 @@ func (o *objects) next(end byte) bool {
 }
 
 func (o *objects) colon() {
-	if o.peek() == ':' {
+	if o.byteAt(o.at) == ':' || o.skipSpace() == ':' {
 		o.at++
 	} else {
 		o.invalid()
@@ -205,22 +209,17 @@ func (o *objects) digits() {
 	}
 }
 
-// plainInText are the bytes that stand for themselves in a string, and need no check.
-var plainInText = func() (plain [256]bool) {
-	for c := ' '; c < utf8.RuneSelf; c++ {
-		plain[c] = c != '"' && c != '\\'
-	}
-	return plain
-}()
+// inText are the bytes of a string that need a check.
+var inText = stops{first: eachByte * '"', second: eachByte * '\\', below: eachByte * ' ', beyondASCII: topBits}
 
 // text gives the characters of the next value, which must be a string.
 func (o *objects) text() string {
 	var escaped, beyondASCII bool
-	for at := o.at; o.peek() == '"'; {
-		at = max(at, o.at+1)
-		for data := o.data; at < len(data) && plainInText[data[at]]; {
-			at++
-		}
+	if o.peek() != '"' {
+		o.invalid()
+	}
+	for at := o.at + 1; o.err == nil; {
+		at = max(at, inText.from(o.data, at))
 		switch c := o.byteAt(at); {
 		case c < ' ':
 			o.invalid()
@@ -238,7 +237,6 @@ func (o *objects) text() string {
 			return text
 		}
 	}
-	o.invalid()
 	return ""
 }
 

@@ -4,12 +4,14 @@
 package textfile
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/ianaindex"
@@ -60,6 +62,12 @@ func NewReader(options Options) (*Reader, error) {
 
 // Text turns a file's bytes into UTF-8.
 func (r *Reader) Text(file io.Reader) io.Reader {
+	// Without a byte order mark the library would only copy, through buffers that are larger than many a file.
+	if buffered, ok := file.(*bufio.Reader); ok && !r.recoded {
+		if head, _ := buffered.Peek(1); len(head) > 0 && head[0] < utf8.RuneSelf {
+			return file
+		}
+	}
 	return transform.NewReader(file, unicode.BOMOverride(r.encoding.NewDecoder()))
 }
 

@@ -64,15 +64,16 @@ type records struct {
 	// unended says that the last record had no line end.
 	unended bool
 
-	special  [256]bool
+	stops    stops
 	unquoted []byte
 	cells    []cell
 }
 
 func newRecords(d dialect, w window) *records {
 	r := &records{dialect: d, window: w, line: 1}
-	r.special['\\'] = d.backslash
-	r.special['\r'], r.special['\n'], r.special[d.separator[0]] = true, true, true
+	if r.stops = (stops{first: eachByte * uint64(d.separator[0]), below: eachByte * ('\r' + 1)}); d.backslash {
+		r.stops.second = eachByte * '\\'
+	}
 	return r
 }
 
@@ -122,9 +123,7 @@ func (r *records) scan() (at int, err error) {
 				return 0, err
 			}
 		} else {
-			for at < len(data) && !r.special[data[at]] {
-				at++
-			}
+			at = r.stops.from(data, at)
 			if c.text = data[start:at]; !r.endsCell(at) {
 				c.text, at = r.scanBare(start)
 			}
@@ -154,7 +153,7 @@ func (r *records) endsCell(at int) bool {
 	return at == len(r.data) || r.atSeparator(at) || r.data[at] == '\n' || r.data[at] == '\r'
 }
 
-// scanBare reads a cell that has escapes, or part of a long separator.
+// scanBare reads a cell that has escapes, control characters, or part of a long separator.
 func (r *records) scanBare(at int) (string, int) {
 	for r.unquoted = r.unquoted[:0]; !r.endsCell(at); at++ {
 		c := r.data[at]

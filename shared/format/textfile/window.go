@@ -37,10 +37,12 @@ func (w *window) extend() (err error) {
 		w.buffer = make([]byte, min(2*len(w.buffer), column.MaxRowBytes+windowBytes))
 	}
 	length := copy(w.buffer, w.data)
-	for end, read := min(max(2*length, windowBytes), len(w.buffer)), 0; length < end && err == nil; length += read {
+	for end := min(max(2*length, windowBytes), len(w.buffer)); length < end && err == nil; {
+		var read int
 		read, err = w.from.Read(w.buffer[length:end])
+		length += read
 	}
-	if w.data = unsafecast.String(w.buffer[:length]); err == io.EOF { //nolint:errorlint // as io.Reader has it
+	if w.data = unsafecast.String(w.buffer[:length]); err == io.EOF {
 		w.from, err = nil, nil
 	}
 	return err

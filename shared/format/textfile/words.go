@@ -12,7 +12,7 @@ var (
 		city country province postcode zipcode address description desc category subcategory status type code label value
 		department gender currency language locale timezone timestamp col column
 		vorname nachname ort stadt strasse straße plz bezeichnung beschreibung kategorie
-		nom prénom prenom ville pays adresse libellé nombre apellido ciudad país pais descripción descripcion nome cognome città cidade naam`)
+		nom prénom prenom ville pays adresse libellé nombre apellido ciudad país pais descripción nome cognome città cidade naam`)
 	// These name a column or are part of its name, but may also be a value.
 	commonWords = strings.Fields(`account action airport amount answer area author body book brand business capital class client color colour
 		comment comments company contact content continent county course created customer date day definition destination director district division

@@ -113,6 +113,13 @@ func TestAColumnThatFirstAppearsMidwayReachesEveryOutput(t *testing.T) {
 	require.Equal(t, "10", l.Value("SELECT count(*) FROM parquet_schema('out/*/*.parquet') WHERE name = 'rare'"))
 }
 
+func TestAFoldersValueIsNotLostToAColumnOfOtherFiles(t *testing.T) {
+	l := newLake(t)
+	l.write("in/shop=1/a.csv", "id,shop\n1,1\n")
+	l.write("in/shop=2/a.csv", "id\n2\n")
+	require.Contains(t, l.compact().Expect(5, "refused").Message, `shop=2/a.csv: only its folder gives "shop"`)
+}
+
 func TestBadFilesAreNamedAndTheRestIsDone(t *testing.T) {
 	l := newLake(t)
 	l.parquet("in/a.parquet", "SELECT 1 AS id", "in/c.parquet", "SELECT 'x' AS id", "in/d.parquet", "SELECT 4 AS id")

@@ -108,6 +108,9 @@ func (r *reader) readInput(ctx context.Context, item item, content *objects.Cont
 			r.held = shape.Table
 		}
 	}
+	if err == nil && shape.Rows != 0 {
+		err = r.checkPartition(item, shape)
+	}
 	begun := r.batch.shares > 0 // by other readers, perhaps
 	if err == nil {
 		err = r.decoder.Read(content, *item.File, shape, r.table, func(block *column.Block) error {
@@ -127,6 +130,16 @@ func (r *reader) readInput(ctx context.Context, item item, content *objects.Cont
 	r.encoder.Undo()
 	if r.pending = r.pending[:len(r.pending)-1]; begun {
 		return r.send(ctx, piece{broken: true})
+	}
+	return nil
+}
+
+// checkPartition refuses an input whose folder's value would be hidden by the NULLs of a column that other inputs bring.
+func (r *reader) checkPartition(item item, shape dataset.Shape) error {
+	for _, value := range dataset.PartitionValues(item.partition) {
+		if !value.Null && r.table.Child(value.Column) != nil && shape.Table.Child(value.Column) == nil {
+			return fault.Refuse("%s: only its folder gives %q, which other files have as a column; write all of them with the column, or all without", r.input.URI(item.Name), value.Column)
+		}
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/rs/zerolog"
 
@@ -49,6 +50,11 @@ func (c *compactor) table(ctx context.Context, folder dataset.Folder) (result jo
 	source, err := dataset.Open(ctx, c.input, folder, c.options)
 	if err != nil {
 		return result, err
+	}
+	for _, file := range source.Files {
+		if !utf8.ValidString(file.Name) { // a manifest would list it under another name, and a rerun add its rows again
+			return result, fault.Refuse("the name %q is not UTF-8; rename the file", c.input.URI(file.Name))
+		}
 	}
 	if c.Task.Count > 1 {
 		w, err := c.begin(ctx, source, folder.Path)

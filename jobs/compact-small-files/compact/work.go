@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 	"unique"
 
 	"golang.org/x/sync/errgroup"
@@ -71,11 +70,6 @@ func (c *compactor) begin(ctx context.Context, source *dataset.Table, folder str
 		counts: tableDetails{Inputs: len(source.Files), Added: len(source.Files), Skipped: source.Skipped},
 		gone:   map[string]string{}, large: map[string]dataset.Shape{},
 		present: map[string]objects.Object{}, refused: map[string]error{},
-	}
-	for _, file := range source.Files {
-		if !utf8.ValidString(file.Name) { // a manifest would list it under another name, and a rerun add its rows again
-			return nil, fault.Refuse("the name %q is not UTF-8; rename the file", c.input.URI(file.Name))
-		}
 	}
 	if err := w.readManifest(ctx); err != nil {
 		return nil, err

@@ -90,8 +90,8 @@ func TestLimitOfLevels(t *testing.T) {
 		_, err := decode(textfile.Options{Flat: true}, file{"a.jsonl", `{"v":` + strings.Repeat("[", levels) + strings.Repeat("]", levels) + "}"})
 		return err
 	}
-	require.NoError(t, asText(1000))
-	requireRefusal(t, asText(1001), "1000 levels")
+	require.NoError(t, asText(9_999))
+	requireRefusal(t, asText(10_001), "over 10,000 deep")
 }
 
 func TestLimitOfARow(t *testing.T) {

@@ -49,7 +49,7 @@ type jsonRows struct {
 
 func (r *Reader) readJSON(w window, piece column.Piece, shape *Shape, builder *column.Builder) error {
 	rows, root := jsonRows{r, builder}, newSlot(builder.Root, shape)
-	_, err := r.eachObject(w, piece.LinesBefore+1, func(o *objects) error {
+	_, err := r.eachObject(w.from, piece.LinesBefore+1, func(o *objects) error {
 		if rows.object(o, root, 0); o.err != nil {
 			return o.err
 		}
@@ -59,7 +59,7 @@ func (r *Reader) readJSON(w window, piece column.Piece, shape *Shape, builder *c
 }
 
 func (j jsonRows) object(o *objects, parent *slot, rep byte) {
-	for last, more := &parent.members.start, o.begin('}'); more; more = o.next('}') {
+	for last := &parent.members.start; o.more('}'); {
 		switch last = parent.members.after(last, o, parent.find); {
 		case last == nil:
 		case last.target == nil:
@@ -80,36 +80,45 @@ func (j jsonRows) object(o *objects, parent *slot, rep byte) {
 }
 
 func (j jsonRows) value(o *objects, s *slot, rep byte) {
+	if s.Form == column.Scalar {
+		j.scalar(o, s, rep, o.value())
+		return
+	}
 	switch kind := o.peek(); {
-	case kind == 'n':
-		o.literal("null")
-		j.Null(s.Node, rep)
-	case s.Form == column.Scalar:
-		j.scalar(o, s, rep, kind == '"')
 	case kind == '{' && s.Form == column.Struct:
+		o.enter()
 		j.object(o, s, rep)
-	case kind != '[' || s.Form != column.List:
-		o.fail(wrongType(o.line, s.Node))
-	case !o.begin(']'):
-		j.Empty(s.Node, rep)
+	case kind == '[' && s.Form == column.List:
+		j.list(o, s, rep)
+	case o.value() == "null":
+		j.Null(s.Node, rep)
 	default:
-		for more := true; more; more, rep = o.next(']'), s.Rep {
-			if j.value(o, s.slots[0], rep); j.Overflows() {
-				o.fail(fmt.Errorf("line %d: %w", o.line, column.ErrLongRow))
-			}
+		o.fail(wrongType(o.line, s.Node))
+	}
+}
+
+func (j jsonRows) list(o *objects, s *slot, rep byte) {
+	if o.enter(); !o.more(']') {
+		j.Empty(s.Node, rep)
+		return
+	}
+	for more := true; more; more, rep = o.more(']'), s.Rep {
+		if j.value(o, s.slots[0], rep); j.Overflows() {
+			o.fail(fmt.Errorf("line %d: %w", o.line, column.ErrLongRow))
 		}
 	}
 }
 
-func (j jsonRows) scalar(o *objects, s *slot, rep byte, quoted bool) {
-	var text string
-	start := o.at
-	if quoted && !s.JSON {
-		text = o.text()
-	} else {
-		text = o.value()
+func (j jsonRows) scalar(o *objects, s *slot, rep byte, written string) {
+	if written == "" || written == "null" {
+		j.Null(s.Node, rep)
+		return
 	}
-	if j.undecodable(o.data[start:o.at]) {
+	text, quoted := written, written[0] == '"'
+	if quoted && !s.JSON {
+		text = o.text(written)
+	}
+	if j.undecodable(written) {
 		o.fail(j.encodingError(o.line))
 	} else if value, ok := j.Leaf(s.Node).Parse(text, s.Type, s.style); !ok || !quoted && s.Type.Kind == schema.Bytes {
 		o.fail(wrongType(o.line, s.Node))

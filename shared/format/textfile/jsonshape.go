@@ -43,7 +43,7 @@ func (r *Reader) DescribeJSON(text io.Reader, file *Divisible) (*Shape, error) {
 
 func surveyJSON(r *Reader, w window, _, _ bool) (findings, int64, int, error) {
 	seen := &seenObjects{Reader: r, root: seenValue{declared: r.Declared, kind: '{'}}
-	line, err := r.eachObject(w, 1, func(o *objects) error {
+	line, err := r.eachObject(w.from, 1, func(o *objects) error {
 		seen.rows++
 		seen.object(o, &seen.root, 0)
 		return nil
@@ -67,7 +67,7 @@ func (s *seenObjects) child(parent *seenValue, name string, declared *column.Fie
 
 func (s *seenObjects) object(o *objects, parent *seenValue, depth int) {
 	find := func(name string) *seenValue { return s.child(parent, name, parent.declared.Child(name)) }
-	for last, more := &parent.members.start, o.begin('}'); more; more = o.next('}') {
+	for last := &parent.members.start; o.more('}'); {
 		if last = parent.members.after(last, o, find); last != nil {
 			s.value(o, last.target, depth+1)
 		}
@@ -76,11 +76,8 @@ func (s *seenObjects) object(o *objects, parent *seenValue, depth int) {
 
 func (s *seenObjects) value(o *objects, seen *seenValue, depth int) {
 	kind := o.peek()
-	switch {
-	case kind == 'f':
+	if kind == 'f' {
 		kind = 't'
-	case kind == '-', kind-'0' <= 9:
-		kind = '0'
 	}
 	switch {
 	case depth > column.MaxDepth, s.paths > column.MaxColumns:
@@ -103,21 +100,23 @@ func (s *seenObjects) value(o *objects, seen *seenValue, depth int) {
 func (s *seenObjects) count(o *objects, seen *seenValue, depth int) {
 	switch {
 	case seen.kind == '"':
-		if text := o.text(); !seen.evidence.IsText() {
-			seen.evidence.AddQuoted(text, o.line)
+		if written := o.value(); !seen.evidence.IsText() {
+			seen.evidence.AddQuoted(o.text(written), o.line)
 		}
 	case seen.kind == '0':
 		seen.tooLong = !seen.room.AddJSON(o.value()) || seen.tooLong
 	case seen.kind == 't', s.Flat:
 		o.value()
 	case seen.kind == '{':
+		o.enter()
 		s.object(o, seen, depth)
 	default:
 		var declared *column.Field
 		if seen.declared != nil && seen.declared.Form == column.List {
 			declared = seen.declared.Fields[0]
 		}
-		for element, more := s.child(seen, "", declared), o.begin(']'); more; more = o.next(']') {
+		o.enter()
+		for element := s.child(seen, "", declared); o.more(']'); {
 			s.value(o, element, depth+1)
 		}
 	}

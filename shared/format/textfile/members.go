@@ -15,29 +15,21 @@ type member[T any] struct {
 	follower *member[T]
 }
 
-// after reads the name and the colon that follow a member, or the start. Find gives what stands for a
-// new name. After a failure, there is no member.
+// after reads the name that follows a member, or the start. Find gives what stands for a new name.
+// After a failure, there is no member.
 func (m *members[T]) after(last *member[T], o *objects, find func(name string) T) *member[T] {
-	o.peek()
-	if next := last.follower; next != nil && strings.HasPrefix(o.data[o.at:], next.written) {
-		o.at += len(next.written)
-		o.colon()
+	written := o.value()
+	if next := last.follower; next != nil && next.written == written {
 		return next
-	}
-	start := o.at
-	name := o.text()
-	if o.err != nil {
+	} else if o.err != nil {
 		return nil
 	}
-	found := m.byWritten[o.data[start:o.at]]
+	found := m.byWritten[written]
 	if found == nil {
-		if found = (&member[T]{written: strings.Clone(o.data[start:o.at]), target: find(strings.Clone(name))}); m.byWritten == nil {
+		if found = (&member[T]{written: strings.Clone(written), target: find(strings.Clone(o.text(written)))}); m.byWritten == nil {
 			m.byWritten = map[string]*member[T]{}
 		}
 		m.byWritten[found.written] = found
-	}
-	if o.colon(); o.err != nil {
-		return nil
 	}
 	last.follower = found
 	return found

@@ -1,251 +1,128 @@
 package textfile
 
 import (
-	"cmp"
+	"bytes"
+	"errors"
 	"fmt"
-	"unicode/utf8"
+	"io"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/dualrun/dualrun/shared/format/column"
 )
 
-// A value that is kept as JSON text may be nested this deep.
-const maxTextDepth = 1000
-
-// objects goes through the rows of JSON text: objects one after another, or in an array. It accepts
-// what jsontext does, whose decoder spends several times as long on each token.
+// objects goes through the rows of JSON text: objects one after another, or in an array.
 type objects struct {
-	window
-	at int
-	// line is that of the current row, and reached that of at.
-	line, reached int
-	// err ends the reading: from then on, the text seems to have ended.
+	decoder *jsontext.Decoder
+	from    io.Reader
+	// line is that of the current row, and lineEnds are the offsets of those that were read since.
+	line           int
+	lineEnds       []int64
+	read, rowStart int64
+	// err ends the reading: from then on, every object and array seems to have ended.
 	err      error
 	unquoted []byte
 }
 
 // eachObject calls row at each opening brace, and gives the line after the last.
-func (r *Reader) eachObject(w window, line int, row func(*objects) error) (int, error) {
-	o := &objects{window: w, reached: line}
-	object := func() {
-		o.data, o.at = o.data[o.at:], 0
-		if kind := o.peek(); kind == '{' {
-			o.line = o.reached
+func (r *Reader) eachObject(text io.Reader, line int, row func(*objects) error) (int, error) {
+	o := &objects{decoder: &r.json, from: text, line: line}
+	o.decoder.Reset(o, jsontext.AllowDuplicateNames(true))
+	for o.err == nil {
+		token, err := o.decoder.ReadToken()
+		o.moveTo(o.decoder.InputOffset())
+		switch kind := token.Kind(); {
+		case err == io.EOF: //nolint:errorlint // a wrapped one is a file that was cut short
+			return o.line + len(o.lineEnds), nil
+		case err != nil:
+			o.check(err)
+		case kind == '{':
 			o.fail(row(o))
-		} else if line := o.reached; kind == '[' || o.value() != "" {
-			o.fail(fmt.Errorf("line %d is not a JSON object; write each row as one", line))
+		case kind != ']' && (kind != '[' || o.decoder.StackDepth() > 1):
+			o.fail(fmt.Errorf("line %d is not a JSON object; write each row as one", o.line))
 		}
 	}
-	for kind := o.peek(); o.at < len(o.data); kind = o.peek() {
-		if kind != '[' {
-			object()
-			continue
-		}
-		for more := o.begin(']'); more; more = o.next(']') {
-			object()
+	return o.line, o.err
+}
+
+// Read notes the lines on their way to the decoder.
+func (o *objects) Read(into []byte) (int, error) {
+	if o.read-o.rowStart > column.MaxRowBytes {
+		return 0, errLongRow
+	}
+	length, err := o.from.Read(into)
+	for line := range bytes.Lines(into[:length]) {
+		if o.read += int64(len(line)); line[len(line)-1] == '\n' {
+			o.lineEnds = append(o.lineEnds, o.read-1)
 		}
 	}
-	return o.reached, o.err
+	return length, err
+}
+
+func (o *objects) moveTo(offset int64) {
+	for o.rowStart = offset; len(o.lineEnds) > 0 && o.lineEnds[0] < offset; o.lineEnds = o.lineEnds[1:] {
+		o.line++
+	}
 }
 
 func (o *objects) fail(err error) {
-	if err != nil {
-		o.err, o.from, o.at = cmp.Or(o.err, err), nil, len(o.data)
+	if o.err == nil {
+		o.err = err
 	}
 }
 
-func (o *objects) invalid() {
-	o.fail(fmt.Errorf("line %d is not valid JSON, which has no NaN, comments or trailing commas, or is cut short; correct it, or set DUALRUN_ENCODING if it is not UTF-8", o.reached))
+// check takes the decoder's error, whose own text would quote a value.
+func (o *objects) check(err error) {
+	if err == nil || o.err != nil {
+		return
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		o.moveTo(syntax.ByteOffset)
+		o.fail(fmt.Errorf("line %d is not valid JSON, which has no NaN, comments or trailing commas, or is cut short or nested over 10,000 deep; correct it, or set DUALRUN_ENCODING if it is not UTF-8", o.line))
+	} else if errors.Is(err, errLongRow) {
+		o.fail(fmt.Errorf("line %d: %w", o.line, errLongRow))
+	}
+	o.fail(err)
 }
 
-// byteAt gives 0 beyond the end.
-func (o *objects) byteAt(at int) byte {
-	if at < len(o.data) {
-		return o.data[at]
-	}
-	return o.byteBeyond(at)
+// peek gives the kind of the next value, or 0 if there is none.
+func (o *objects) peek() byte { return byte(o.decoder.PeekKind()) }
+
+// enter steps into an object or an array.
+func (o *objects) enter() {
+	_, err := o.decoder.ReadToken()
+	o.check(err)
 }
 
-func (o *objects) byteBeyond(at int) byte {
-	for at >= len(o.data) && o.from != nil {
-		if err := o.extend(); err != nil {
-			o.data = o.data[:min(at, len(o.data))]
-			o.fail(fmt.Errorf("line %d: %w", o.reached, err))
-		}
-	}
-	if at < len(o.data) {
-		return o.data[at]
-	}
-	return 0
-}
-
-// peek goes to the next token, and gives its first byte.
-func (o *objects) peek() byte {
-	if at, data := o.at, o.data; uint(at) < uint(len(data)) && data[at] > ' ' {
-		return data[at]
-	}
-	return o.skipSpace()
-}
-
-func (o *objects) skipSpace() byte {
-	for ; ; o.at++ {
-		switch c := o.byteAt(o.at); c {
-		case '\n':
-			o.reached++
-		case ' ', '\t', '\r':
-		default:
-			return c
-		}
-	}
-}
-
-// begin steps into an object or an array, and reports whether anything is in it.
-func (o *objects) begin(end byte) bool {
-	if o.at++; o.peek() == end {
-		o.at++
+// more reports whether a member or an element follows, and otherwise steps over the end.
+func (o *objects) more(end byte) bool {
+	if o.err != nil {
 		return false
-	}
-	return true
-}
-
-// next steps over what follows a member or an element, and reports whether there is another.
-func (o *objects) next(end byte) bool {
-	if o.at < len(o.data) && o.data[o.at] == ',' {
-		o.at++
+	} else if o.peek() != end {
 		return true
 	}
-	c := o.peek()
-	if c == ',' || c == end {
-		o.at++
-	} else {
-		o.invalid()
-	}
-	return c == ','
+	o.enter()
+	return false
 }
 
-func (o *objects) colon() {
-	if o.byteAt(o.at) == ':' || o.skipSpace() == ':' {
-		o.at++
-	} else {
-		o.invalid()
-	}
-}
-
-// value gives the next value as it is written, or nothing after a failure.
+// value gives the next value as it is written, or nothing after a failure. It is valid until the next step.
 func (o *objects) value() string {
-	kind := o.peek()
-	start := o.at
-	if o.skip(kind, 0); o.err != nil {
+	written, err := o.decoder.ReadValue()
+	if err != nil {
+		o.check(err)
+	}
+	return unsafecast.String(written)
+}
+
+// text gives the characters of a string that value gave, valid as long as that is.
+func (o *objects) text(written string) string {
+	if written == "" {
 		return ""
+	} else if !strings.Contains(written, `\`) {
+		return written[1 : len(written)-1]
 	}
-	return o.data[start:o.at]
-}
-
-func (o *objects) skip(kind byte, depth int) {
-	switch kind {
-	case '"':
-		o.text()
-	case 't':
-		o.literal("true")
-	case 'f':
-		o.literal("false")
-	case 'n':
-		o.literal("null")
-	case '{', '[':
-		if depth == maxTextDepth {
-			o.fail(fmt.Errorf("line %d is nested deeper than %d levels; flatten it", o.reached, maxTextDepth))
-			return
-		}
-		end := kind + 2 // as ASCII has both pairs
-		for more := o.begin(end); more; more = o.next(end) {
-			if kind == '{' {
-				o.text()
-				o.colon()
-			}
-			o.skip(o.peek(), depth+1)
-		}
-	default:
-		o.number()
-	}
-}
-
-func (o *objects) literal(word string) {
-	if end := o.at + len(word); o.byteAt(end-1) != 0 && o.data[o.at:end] == word {
-		o.at = end
-	} else {
-		o.invalid()
-	}
-}
-
-func (o *objects) number() {
-	if o.byteAt(o.at) == '-' {
-		o.at++
-	}
-	if o.byteAt(o.at) == '0' {
-		o.at++
-	} else {
-		o.digits()
-	}
-	if o.byteAt(o.at) == '.' {
-		o.at++
-		o.digits()
-	}
-	if o.byteAt(o.at)|0x20 == 'e' {
-		if o.at++; o.byteAt(o.at) == '+' || o.byteAt(o.at) == '-' {
-			o.at++
-		}
-		o.digits()
-	}
-}
-
-func (o *objects) digits() {
-	at := o.at
-	for o.byteAt(at)-'0' <= 9 {
-		at++
-	}
-	if at == o.at || o.err != nil {
-		o.invalid()
-	} else {
-		o.at = at
-	}
-}
-
-// inText are the bytes of a string that need a check.
-var inText = stops{first: eachByte * '"', second: eachByte * '\\', below: eachByte * ' ', beyondASCII: topBits}
-
-// text gives the characters of the next value, which must be a string.
-func (o *objects) text() string {
-	var escaped, beyondASCII bool
-	if o.peek() != '"' {
-		o.invalid()
-	}
-	for at := o.at + 1; o.err == nil; {
-		at = max(at, inText.from(o.data, at))
-		switch c := o.byteAt(at); {
-		case c < ' ':
-			o.invalid()
-		case c == '\\':
-			escaped, at = true, at+2
-		case c != '"':
-			beyondASCII, at = true, at+1
-		case escaped:
-			return o.unquote(at + 1)
-		case beyondASCII && !utf8.ValidString(o.data[o.at:at]):
-			o.invalid()
-		default:
-			text := o.data[o.at+1 : at]
-			o.at = at + 1
-			return text
-		}
-	}
-	return ""
-}
-
-func (o *objects) unquote(end int) string {
-	var err error
-	if o.unquoted, err = jsontext.AppendUnquote(o.unquoted[:0], o.data[o.at:end]); err != nil {
-		o.invalid()
-		return ""
-	}
-	o.at = end
-	return string(o.unquoted)
+	o.unquoted, _ = jsontext.AppendUnquote(o.unquoted[:0], written) // the decoder has checked it
+	return unsafecast.String(o.unquoted)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
@@ -41,6 +42,7 @@ type Reader struct {
 	recoded  bool // from another encoding than UTF-8
 	style    spelling.Style
 	buffer   []byte
+	json     jsontext.Decoder
 
 	table   *column.Field
 	builder *column.Builder

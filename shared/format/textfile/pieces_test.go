@@ -5,9 +5,7 @@ import (
 	"io"
 	"strings"
 	"testing"
-	"testing/iotest"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -131,29 +129,4 @@ func TestJSONPiecesGiveWhatOneReadingDoes(t *testing.T) {
 		}
 	})
 	require.Greater(t, divided, 100)
-}
-
-// FuzzJSONSyntax holds our scanner to the library's, with the end of the window at any place.
-func FuzzJSONSyntax(f *testing.F) {
-	for _, value := range []string{
-		`-0.5e+3`, `01`, `1.`, `-`, `1e`, `.5`, `+1`, `1 2`, `tru`, `nulll`, `false`, `"é\u00e9\ud83d\ude00\"\\"`, `"\ud83d"`, `"\x"`, "\"\t\"", "\"\xe9\"", `"a`,
-		`[1, [], {"a": {}}]`, `[1,]`, `[,1]`, `[1}`, `{"a" 1}`, `{"a":1,}`, `{1: 2}`, `{"a": 1 "b": 2}`, "\x00", "",
-	} {
-		for cut := range len(value) + 1 {
-			f.Add(value, uint8(cut))
-		}
-	}
-	f.Fuzz(func(t *testing.T, value string, cut uint8) {
-		at := min(int(cut), len(value))
-		o := objects{window: window{data: value[:at], from: iotest.OneByteReader(strings.NewReader(value[at:])), buffer: make([]byte, windowBytes)}}
-		written := strings.Clone(o.value())
-		o.peek()
-		valid := o.err == nil && o.at == len(o.data)
-		if strings.Count(value, "[")+strings.Count(value, "{") < maxTextDepth {
-			require.Equal(t, jsontext.Value(value).IsValid(jsontext.AllowDuplicateNames(true)), valid)
-		}
-		if valid {
-			require.Equal(t, strings.Trim(value, " \t\r\n"), written)
-		}
-	})
 }

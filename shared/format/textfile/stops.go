@@ -8,8 +8,8 @@ import (
 const eachByte, topBits = 0x0101010101010101, 0x8080808080808080
 
 // stops are the bytes at which a scan has to look closer, each spread over a word: two of any
-// value, all below a third, and perhaps all beyond ASCII.
-type stops struct{ first, second, below, beyondASCII uint64 }
+// value, and all below a third.
+type stops struct{ first, second, below uint64 }
 
 // from gives the position of the next stop, or the text's length. It takes eight bytes a step, which
 // for most values is one step, and so no branch that the processor could guess wrongly.
@@ -25,7 +25,7 @@ func (s *stops) from(text string, at int) int {
 		}
 		// A subtraction borrows at the first such byte, and marks none before it.
 		a, b := word^s.first, word^s.second
-		if found := ((a-eachByte)&^a|(b-eachByte)&^b|(word-s.below)&^word)&topBits | word&s.beyondASCII; found != 0 {
+		if found := ((a-eachByte)&^a | (b-eachByte)&^b | (word-s.below)&^word) & topBits; found != 0 {
 			return at + bits.TrailingZeros64(found)/8
 		}
 	}

@@ -112,18 +112,20 @@ func TestWhatIsAmbiguousNamesItsLineAndItsSetting(t *testing.T) {
 
 func TestBrokenTextIsRefused(t *testing.T) {
 	for text, words := range map[string]string{
-		cleanCSV + "3,a\n":                    "line 4 has 2 fields",
-		cleanCSV + "3,a,b,c,d\n":              "line 4 has 5 fields",
-		cleanCSV + "3,\"a,2024-01-01,1\n":     "line 4: a quote is never closed",
-		cleanCSV + "3,\"a\"b,2024-01-01,1\n":  "line 4: text follows a closing quote",
-		cleanCSV + cleanCSV:                   "line 4 repeats the header",
-		"name\nSmith, Ann\nJones, Bo\n":       "line 1 could be a title or the header",
-		"a,b\n,EUR\n1,2\n3,4\n":               "line 2 looks like a second header",
-		"a,b;c\n1,2;3\n":                      "could be the separator",
-		"a;b\nx;1.234\n":                      "DUALRUN_DECIMAL_MARK",
-		"a,b\n1,2\nNA,3\n":                    "DUALRUN_NULL_MARKER",
-		"a\tb\n1\tx\\ty\n":                    "DUALRUN_ESCAPE",
-		"a\n1\n\n2\n":                         "DUALRUN_BLANK_ROWS",
+		cleanCSV + "3,a\n":                   "line 4 has 2 fields",
+		cleanCSV + "3,a,b,c,d\n":             "line 4 has 5 fields",
+		cleanCSV + "3,\"a,2024-01-01,1\n":    "line 4: a quote is never closed",
+		cleanCSV + "3,\"a\"b,2024-01-01,1\n": "line 4: text follows a closing quote",
+		cleanCSV + cleanCSV:                  "line 4 repeats the header",
+		"name\nSmith, Ann\nJones, Bo\n":      "line 1 could be a title or the header",
+		"a,b\n,EUR\n1,2\n3,4\n":              "line 2 looks like a second header",
+		"a,b;c\n1,2;3\n":                     "could be the separator",
+		"a;b\nx;1.234\n":                     "DUALRUN_DECIMAL_MARK",
+		"a,b\n1,2\nNA,3\n":                   "DUALRUN_NULL_MARKER",
+		"a\tb\n1\tx\\ty\n":                   "DUALRUN_ESCAPE",
+		"a\n1\n\n2\n":                        "DUALRUN_BLANK_ROWS",
+		inUTF16("\ufeff"+cleanCSV+"3,a") + "\x3d\xd8" + inUTF16(",2024-01-01,1\n"): "line 4 has half a UTF-16 character",
+
 		gzipped(cleanCSV)[:40]:                "cut short",
 		"PK\x03\x04 a workbook, for instance": "not Parquet, Avro, CSV or JSON Lines",
 	} {

@@ -40,6 +40,7 @@ type Reader struct {
 	Options
 	encoding encoding.Encoding
 	recoded  bool // from another encoding than UTF-8
+	decoding bool // the current file, by that encoding or by its byte order mark
 	style    spelling.Style
 	buffer   []byte
 	json     jsontext.Decoder
@@ -64,13 +65,14 @@ func NewReader(options Options) (*Reader, error) {
 
 // Text turns a file's bytes into UTF-8.
 func (r *Reader) Text(file io.Reader) io.Reader {
+	buffered := bufio.NewReader(file) // the same one, if it is one
+	head, _ := buffered.Peek(1)
+	r.decoding = len(head) > 0 && !r.ReadsAsItIs(head)
 	// Without a byte order mark the library would only copy, through buffers that are larger than many a file.
-	if buffered, ok := file.(*bufio.Reader); ok && !r.recoded {
-		if head, _ := buffered.Peek(1); len(head) > 0 && head[0] < utf8.RuneSelf {
-			return file
-		}
+	if !r.decoding && len(head) > 0 && head[0] < utf8.RuneSelf {
+		return buffered
 	}
-	return transform.NewReader(file, unicode.BOMOverride(r.encoding.NewDecoder()))
+	return transform.NewReader(buffered, unicode.BOMOverride(r.encoding.NewDecoder()))
 }
 
 // ReadsAsItIs reports whether a file that begins so is in UTF-8.
@@ -80,10 +82,13 @@ func (r *Reader) ReadsAsItIs(head []byte) bool {
 
 // undecodable reports the character that a decoder puts in place of bytes that its encoding lacks.
 func (r *Reader) undecodable(text string) bool {
-	return r.recoded && strings.Contains(text, "\ufffd")
+	return r.decoding && strings.Contains(text, "\ufffd")
 }
 
 func (r *Reader) encodingError(line int) error {
+	if r.decoding && !r.recoded {
+		return fmt.Errorf("line %d has half a UTF-16 character, or U+FFFD, which stands for one; correct it or, if it is meant, save the file as UTF-8", line)
+	}
 	return fmt.Errorf("line %d is not %s text; set DUALRUN_ENCODING to the file's encoding, such as windows-1252 or UTF-16LE", line, cmp.Or(r.Encoding, "UTF-8"))
 }
 

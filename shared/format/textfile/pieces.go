@@ -115,7 +115,7 @@ func (r *Reader) surveyPieces(file *Divisible, read survey) (all findings, piece
 
 // pieceWindow takes a byte order mark for one only at the start of the file.
 func (r *Reader) pieceWindow(stored io.Reader, piece column.Piece) window {
-	if piece.Offset == 0 {
+	if r.decoding = false; piece.Offset == 0 {
 		stored = r.Text(stored)
 	}
 	return r.window(stored)

@@ -142,6 +142,20 @@ func TestBadFilesAreNamedAndTheRestIsDone(t *testing.T) {
 	require.Equal(t, "1 2 4", l.ids())
 }
 
+func TestAnInputThatWasCompactedKeepsItsRowsIfItIsRefusedLater(t *testing.T) {
+	l := newLake(t)
+	l.write("in/a.csv", "id,v\n1,5\n")
+	l.write("in/b.csv", "id,v\n2,x\n")
+	l.compact().Expect(0, "done")
+	l.write("schema.json", `[{"name": "v", "type": "INT64"}]`)
+	require.Contains(t, l.with("DUALRUN_SCHEMA=schema.json").compact().Expect(5, "refused").Message, "b.csv")
+	require.Equal(t, "1 2", l.ids())
+
+	l.remove("in/b.csv")
+	l.with("DUALRUN_SCHEMA=").compact().Expect(0, "unchanged")
+	require.Equal(t, "1 2", l.ids())
+}
+
 func TestTasksShareTheWorkAndTheLastOneCommits(t *testing.T) {
 	l := newLake(t).with("DUALRUN_FILE_MB=1", "CLOUD_RUN_TASK_COUNT=3", "DUALRUN_RUN=first")
 	l.sales(12, 100)

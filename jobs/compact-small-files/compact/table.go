@@ -120,6 +120,9 @@ func (w *work) finish(ctx context.Context) (result job.TableResult, err error) {
 	if err := w.complete(ctx, func(item) bool { return true }); err != nil {
 		return result, err
 	}
+	if err := w.checkNoneLeaves(); err != nil {
+		return result, cmp.Or(w.sweep(ctx, w.committed[0].Outputs), err)
+	}
 	manifest := dataset.Manifest{Version: dataset.ManifestVersion, Input: w.input.URI(""), Contents: dataset.Contents{Settings: w.digest, Table: w.columns}, Refused: w.refusals()}
 	manifest.Outputs, _ = w.divide(w.candidates())
 	slices.SortFunc(manifest.Outputs, func(a, b dataset.Output) int { return cmp.Compare(a.Inputs[0].Name, b.Inputs[0].Name) })
@@ -143,6 +146,21 @@ func (w *work) finish(ctx context.Context) (result job.TableResult, err error) {
 	result.Rows = &manifest.Rows
 	result.Message = cmp.Or(result.Message, job.Plural(w.counts.Inputs, "file")+" in "+job.Plural(len(manifest.Outputs), "output"))
 	return result, w.sweep(ctx, manifest.Outputs)
+}
+
+// checkNoneLeaves keeps the rows of an input that was compacted, and is refused only now that its output is
+// written again. Once compacted, an input may be cleaned up at any time.
+func (w *work) checkNoneLeaves() error {
+	for _, contents := range w.committed {
+		for _, output := range contents.Outputs {
+			for _, input := range output.Inputs {
+				if at, present := w.source.Find(input.Name); w.refused[input.Name] != nil && present && w.source.Files[at].Version == input.Version && w.intact(output) {
+					return fault.Refuse("%w (it was compacted before, so the table is left as it was)", w.refused[input.Name])
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // sweep deletes our own files that the manifest does not list, so that a wildcard finds each row once.

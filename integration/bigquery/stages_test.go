@@ -124,3 +124,19 @@ func TestWithoutCredentialsTheMessageSaysHowToGetSome(t *testing.T) {
 	}
 	project.With("GOOGLE_APPLICATION_CREDENTIALS=absent.json").Stage("swap-view").Expect(4, "refused")
 }
+
+func TestAMergeScansTheTargetOnlyIfItMayHaveChanged(t *testing.T) {
+	_, _, project := planned(t, orders)
+	project.Stage("load-history").Expect(0, "done")
+	project.Stage("reconcile").Expect(0, "equal")
+	assert.Zero(t, project.Stage("incremental-merge").Expect(0, "unchanged").Usage["warehouse_jobs"])
+
+	for _, seen := range []bool{false, true} {
+		project.SQL("UPDATE raw_public.orders SET amount = 0 WHERE id = 7")
+		if seen {
+			project.Stage("reconcile").Expect(3, "different")
+		}
+		assert.EqualValues(t, 1, project.Stage("incremental-merge").Expect(0, "done").Table("public.orders").Fields["drifted_chunks"])
+		project.Stage("reconcile").Expect(0, "equal")
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -40,6 +41,27 @@ func (p *Pair) SumBoth(ctx context.Context, selection schema.Selection) (Sums, e
 	})
 	err := group.Wait()
 	return sums, err
+}
+
+// SumForMerge is SumBoth of all rows. It spares the target its scan if a comparison has found there
+// what we published, and the warehouse vouches that nothing has been written to it since.
+func (p *Pair) SumForMerge(ctx context.Context) (Sums, error) {
+	published, known, err := p.Published(ctx)
+	var since []ledger.Entry
+	if known && p.Existing.Revision != "" {
+		since, err = p.Ledger.From(ctx, p.Epoch()+1)
+	}
+	if err != nil {
+		return Sums{}, err
+	}
+	if !slices.ContainsFunc(since, func(entry ledger.Entry) bool {
+		check := entry.Check
+		return check != nil && check.Proves() && check.Hashed.All() && check.Filter == "" && check.Revision == p.Existing.Revision && check.Target == published.Total()
+	}) {
+		return p.SumBoth(ctx, schema.Selection{})
+	}
+	source, err := p.sumSource(ctx, schema.Selection{})
+	return Sums{Source: source, Target: published, Axis: p.Axis()}, err
 }
 
 // Axis is the one that chunks are cut along. It stays the one that was published while it can, so

@@ -8,14 +8,13 @@ import (
 	"github.com/dualrun/dualrun/shared/fingerprint"
 	"github.com/dualrun/dualrun/shared/ledger"
 	"github.com/dualrun/dualrun/shared/meter"
-	"github.com/dualrun/dualrun/shared/schema"
 	"github.com/dualrun/dualrun/shared/transfer"
 )
 
 // byDiff replaces the chunks whose fingerprints differ, which is right with deletes and without keys.
 // Afterwards the table is the snapshot. Repair is why a table that follows changes needs that.
 func (w *work) byDiff(ctx context.Context, pair *transfer.Pair, repair string) error {
-	sums, err := pair.SumBoth(ctx, schema.Selection{})
+	sums, err := pair.SumForMerge(ctx)
 	if err != nil {
 		return err
 	} else if pair.DryRun {

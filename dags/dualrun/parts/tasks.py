@@ -128,7 +128,7 @@ def file_shares() -> list[Share]:
 
 @task(retries=2)
 def check_verdicts(shares: list[Share]) -> None:
-    """Fail if no shard judged a table that they split. One that runs again alone finds the other shares gone."""
+    """Fail if no shard judged a table that they split. Each says not_verified while a share is missing."""
     uris = [
         uri
         for share in shares

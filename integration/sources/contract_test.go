@@ -160,6 +160,8 @@ func requireSelectionsFollowOrdinals(t *testing.T, snapshot engine.Snapshot) {
 			selection := schema.Selection{Axis: schema.Axis{Column: column.Name, Kind: kind}, Spans: []schema.Span{span}, Null: random.IntN(2) == 0}
 			if span.Last <= greatest-2 && random.IntN(3) == 0 {
 				selection.Spans = append(selection.Spans, schema.Span{First: span.Last + 2, Last: greatest})
+			} else if random.IntN(2) == 0 {
+				selection.Spans = manySpans(random, ends)
 			}
 			var expected []int64
 			for _, p := range places {
@@ -171,4 +173,21 @@ func requireSelectionsFollowOrdinals(t *testing.T, snapshot engine.Snapshot) {
 			require.Equal(t, expected, numbersIn(t, snapshot, selection), "%+v", selection)
 		}
 	}
+}
+
+// manySpans gives enough of them to be searched rather than listed, with narrow gaps and wide ones.
+func manySpans(random *rand.Rand, ends []int64) (spans []schema.Span) {
+	ends = slices.Clone(ends)
+	for range 80 {
+		ends = append(ends, random.Int64N(60_000)-5000)
+	}
+	ends = slices.Compact(slices.Sorted(slices.Values(ends)))
+	for at := random.IntN(2); at < len(ends); at++ {
+		first := ends[at]
+		at = min(at+random.IntN(2), len(ends)-1)
+		if random.IntN(4) > 0 {
+			spans = append(spans, schema.Span{First: first, Last: ends[at]})
+		}
+	}
+	return spans
 }

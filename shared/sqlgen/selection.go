@@ -24,13 +24,13 @@ func Where(s Syntax, qualifier string, selection schema.Selection) string {
 	var alternatives []string
 	coarse := selection
 	if len(selection.Spans) > maxAlternatives {
-		coarse = selection.Coarsened(maxAlternatives)
+		coarse = selection.Coarsened(1 + min(wideGaps(selection.Spans), maxAlternatives-1))
 	}
 	for _, span := range coarse.Spans {
 		alternatives = append(alternatives, within(s, column, kind, span))
 	}
 	if len(coarse.Spans) < len(selection.Spans) {
-		alternatives = []string{"(" + strings.Join(alternatives, " OR ") + ") AND " + search(s, column, kind, selection.Spans)}
+		alternatives = []string{"(" + strings.Join(alternatives, " OR ") + ") AND " + search(s, column, kind, selection.Spans, false)}
 	}
 	if selection.Null {
 		alternatives = append(alternatives, column+" IS NULL")
@@ -39,6 +39,22 @@ func Where(s Syntax, qualifier string, selection schema.Selection) string {
 		return truth(s, false)
 	}
 	return "(" + strings.Join(alternatives, " OR ") + ")"
+}
+
+// wideGaps counts the gaps that are worth an alternative. Passing over all the others would spare
+// an engine a few rows in a hundred, at the price of more comparisons on every row.
+func wideGaps(spans []schema.Span) (count int) {
+	const leastShare = 256
+	var selected uint64
+	for _, span := range spans[1 : len(spans)-1] { // the outer two may be open
+		selected += uint64(span.Last-span.First) + 1
+	}
+	for i := 1; i < len(spans); i++ {
+		if uint64(spans[i].First-spans[i-1].Last-1) >= selected/leastShare {
+			count++
+		}
+	}
+	return count
 }
 
 func truth(s Syntax, value bool) string {
@@ -60,17 +76,21 @@ func within(s Syntax, column string, kind schema.Kind, span schema.Span) string 
 	return cmp.Or(strings.Join(bounds, " AND "), column+" IS NOT NULL")
 }
 
-// search is a binary search through spans that are in order.
-func search(s Syntax, column string, kind schema.Kind, spans []schema.Span) string {
+// search is a binary search through spans that are in order. Begun says that the value is known not to lie before the first.
+func search(s Syntax, column string, kind schema.Kind, spans []schema.Span, begun bool) string {
 	if len(spans) == 1 {
-		return within(s, column, kind, spans[0])
+		span := spans[0]
+		if begun {
+			span.First, _ = kind.OrdinalRange()
+		}
+		return within(s, column, kind, span)
 	}
 	middle, choice := len(spans)/2, "CASE WHEN %s < %s THEN %s ELSE %s END"
 	if isStrict(s) {
 		choice = "(%[1]s < %[2]s AND %[3]s OR %[1]s >= %[2]s AND %[4]s)"
 	}
 	return fmt.Sprintf(choice,
-		column, constant(s, kind, spans[middle].First), search(s, column, kind, spans[:middle]), search(s, column, kind, spans[middle:]))
+		column, constant(s, kind, spans[middle].First), search(s, column, kind, spans[:middle], begun), search(s, column, kind, spans[middle:], true))
 }
 
 // EveryRow is true of all rows, yet filters on the column as a table with a required filter demands.

@@ -58,13 +58,8 @@ func (t *Target) Query(ctx context.Context, statement string, row rowFunc) error
 		meter.From(ctx).Statement(statement)
 		return nil
 	}
-	var isOneQuery bool
-	err := t.db.QueryRowContext(ctx, "SELECT coalesce(json_array_length(json_serialize_sql("+literal(statement)+"), '$.statements') = 1, false)").Scan(&isOneQuery)
-	if err != nil {
+	if isOneQuery, err := t.queryText(ctx, statement, row); isOneQuery {
 		return t.translate(err)
-	}
-	if isOneQuery {
-		return t.translate(t.queryText(ctx, statement, row))
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -102,24 +97,25 @@ func (t *Target) describeStored(ctx context.Context, what string) (schema.Column
 func subquery(query string) string { return "query(" + literal(query) + ")" }
 
 // queryText gives DuckDB's own text for every value, which unlike the driver's Go values is exact.
-func (d *database) queryText(ctx context.Context, query string, row rowFunc) error {
-	columns, err := d.describe(ctx, "FROM "+subquery(query))
-	if err != nil {
-		return err
-	}
-	for i := range columns {
-		columns[i].Type = schema.Of(schema.String)
-	}
-	names, values := columns.Names(), make([]sql.NullString, len(columns))
-	return d.stream(ctx, "SELECT COLUMNS(*)::VARCHAR FROM "+subquery(query), batch.NewBuilder(columns, func(rows arrow.RecordBatch) error {
-		for at := range int(rows.NumRows()) {
-			for i, column := range rows.Columns() {
-				values[i] = sql.NullString{String: strings.Clone(column.(*array.String).Value(at)), Valid: column.IsValid(at)}
-			}
-			if err := row(names, values); err != nil {
-				return err
-			}
+// It runs nothing but a single query that DuckDB accepts, and reports whether it was given one.
+func (d *database) queryText(ctx context.Context, query string, row rowFunc) (accepted bool, err error) {
+	err = d.streamAny(ctx, "SELECT COLUMNS(*)::VARCHAR FROM "+subquery(query), func(names []string) []*batch.Builder {
+		accepted = true
+		columns, values := make(schema.Columns, len(names)), make([]sql.NullString, len(names))
+		for i, name := range names {
+			columns[i] = schema.Column{Name: name, Type: schema.Of(schema.String)}
 		}
-		return nil
-	}))
+		return []*batch.Builder{batch.NewBuilder(columns, func(rows arrow.RecordBatch) error {
+			for at := range int(rows.NumRows()) {
+				for i, column := range rows.Columns() {
+					values[i] = sql.NullString{String: strings.Clone(column.(*array.String).Value(at)), Valid: column.IsValid(at)}
+				}
+				if err := row(names, values); err != nil {
+					return err
+				}
+			}
+			return nil
+		})}
+	})
+	return accepted, err
 }

@@ -63,7 +63,8 @@ func (s *snapshot) Dialect() sqlgen.Dialect { return s.source.dialect }
 
 // Query implements engine.Computing.
 func (s *snapshot) Query(ctx context.Context, statement string, row rowFunc) error {
-	return s.source.translate(s.source.queryText(ctx, statement, row))
+	_, err := s.source.queryText(ctx, statement, row)
+	return s.source.translate(err)
 }
 
 // Rows implements engine.Computing.

@@ -39,6 +39,11 @@ func (d *database) share(accessMode string) error {
 // stream runs a query, whose columns must have exactly the types that typeName gives the builders'.
 // Each builder takes chunks in a goroutine of its own; with one, the rows keep their order.
 func (d *database) stream(ctx context.Context, query string, builders ...*batch.Builder) error {
+	return d.streamAny(ctx, query, func([]string) []*batch.Builder { return builders })
+}
+
+// streamAny asks for the builders once the query has been accepted, and its columns' names are known.
+func (d *database) streamAny(ctx context.Context, query string, start func(names []string) []*batch.Builder) error {
 	var conn native.Connection
 	if native.Connect(d.handle, &conn) == native.StateError {
 		return errors.New("DuckDB refused a connection")
@@ -60,6 +65,11 @@ func (d *database) stream(ctx context.Context, query string, builders ...*batch.
 	if native.Prepare(conn, query, &statement) == native.StateError {
 		return &driver.Error{Msg: native.PrepareError(statement)}
 	}
+	names := make([]string, native.PreparedStatementColumnCount(statement))
+	for i := range names {
+		names[i] = native.PreparedStatementColumnName(statement, native.IdxT(i))
+	}
+	builders := start(names)
 	var result native.Result
 	defer native.DestroyResult(&result)
 	if native.ExecutePreparedStreaming(statement, &result) != native.StateError {

@@ -15,6 +15,9 @@ const (
 	maxBytes = 1 << 20
 )
 
+// LongBytes is a size that only a batch with a very long row has. No buffer is kept beyond it.
+const LongBytes = 8 << 20
+
 // MaxNarrowDigits is the precision up to which a decimal travels in 128 bits rather than 256.
 const MaxNarrowDigits = 38
 

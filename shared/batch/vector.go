@@ -168,5 +168,8 @@ func (v *Vector) Take() arrow.Array {
 	buffers = append(buffers, memory.NewBufferBytes(v.values))
 	taken := array.MakeFromData(array.NewData(v.arrowType, v.rows, buffers, nil, len(v.nullRows), 0))
 	v.rows, v.values, v.offsets, v.nullRows = 0, v.values[:0], v.offsets[:1], v.nullRows[:0]
+	if cap(v.values) > LongBytes {
+		v.values = nil
+	}
 	return taken
 }

@@ -4,6 +4,8 @@ package fingerprint
 
 import (
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dualrun/dualrun/shared/batch"
 )
 
 // Version changes whenever any row's hash does. Evidence under another version starts a new streak.
@@ -37,7 +39,7 @@ func (h *Hasher) Rows(columns []arrow.Array, rows int) []int64 {
 			texts[i] = padded(texts[i])
 		}
 		for i, blocks := range texts {
-			if h.hashes = append(h.hashes, h.sha.hash(blocks)); i > 0 && cap(blocks) > keptTextBytes {
+			if h.hashes = append(h.hashes, h.sha.hash(blocks)); i > 0 && cap(blocks) > keptTextBytes || cap(blocks) > batch.LongBytes {
 				texts[i] = nil
 			}
 		}

@@ -74,6 +74,9 @@ func (p *Pair) EachPart(ctx context.Context, selection schema.Selection, read fu
 	return group.Wait()
 }
 
+// longRow has all readers of the process take turns with very long rows, of which hashing and encoding make several copies.
+var longRow sync.Mutex
+
 // scan reads a part within the run's pace.
 func (p *Pair) scan(ctx context.Context, columns schema.Columns, part engine.Part, emit batch.Emit) error {
 	usage := meter.From(ctx)
@@ -81,6 +84,10 @@ func (p *Pair) scan(ctx context.Context, columns schema.Columns, part engine.Par
 		usage.Add(meter.RowsRead, rows.NumRows())
 		if err := checkRowSizes(rows); err != nil {
 			return err
+		}
+		if batch.Size(rows) > batch.LongBytes {
+			longRow.Lock()
+			defer longRow.Unlock()
 		}
 		return cmp.Or(emit(rows), p.Pace.wait(ctx, int(rows.NumRows())))
 	})

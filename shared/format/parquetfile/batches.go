@@ -32,7 +32,7 @@ func WriteBatches(to io.Writer, columns schema.Columns, produce func(batch.Emit)
 	}
 	as := newWritten(table, true)
 	w := batchWriter{
-		file: newWriter(to, as), encoder: newEncoder(table, as), fields: batch.Schema(columns).Fields(),
+		table: table, file: newWriter(to, as), encoder: newEncoder(table, as), fields: batch.Schema(columns).Fields(),
 		segmentBytes: min(max(segmentBytesPerColumn*len(columns), leastSegmentBytes), mostSegmentBytes),
 	}
 	if err := produce(w.add); err != nil {
@@ -46,6 +46,7 @@ func WriteBatches(to io.Writer, columns schema.Columns, produce func(batch.Emit)
 }
 
 type batchWriter struct {
+	table        *column.Field
 	file         *Writer
 	encoder      *Encoder
 	fields       []arrow.Field
@@ -96,8 +97,12 @@ func (w *batchWriter) seal() error {
 	if w.pendingRows == 0 {
 		return nil
 	}
-	w.groupBytes += w.encoder.Pending()
-	_ = w.file.Write(w.encoder.Seal(), []Source{{Rows: w.pendingRows}}) // the Writer keeps its error
+	size := w.encoder.Pending()
+	segment := w.encoder.Seal()
+	if w.groupBytes += size; size > batch.LongBytes {
+		w.encoder = newEncoder(w.table, w.file.written)
+	}
+	_ = w.file.Write(segment, []Source{{Rows: w.pendingRows}}) // the Writer keeps its error
 	if w.pendingRows = 0; w.groupBytes >= batchGroupBytes || w.file.rows == 0 {
 		w.groupBytes = 0
 		w.file.flush()

@@ -19,12 +19,12 @@ func TestTheReportShowsHostileNamesAndValuesAsText(t *testing.T) {
 		INSERT INTO `+table+` VALUES (1, '<script>alert(1)</script>', 'ana@example.com', 1.50)`))
 	plan := func(columns string) {
 		s.plan(quickGate, "  - source: 'public."+table+"'\n    target: raw.a\n    wave: 1\n    key: [id]\n    columns: {'<b>': {name: b}"+columns+"}\n"+
-			"    accept: [{column: price, tolerance: 0.01, reason: '<u>half-even', owner: ana, ticket: FIN-7}]\n")
+			"    accept: [{column: price, tolerance: 9000, reason: '<u>half-even', owner: ana, ticket: FIN-7}]\n")
 	}
 	plan("")
 	assert.Equal(t, s.Path("report.html"), s.Run("migrate").Expect(0, "equal").Fields["report"])
 	s.act("signoff", "--by", `"><svg onload=x>`, "--reason", "</table>{{.}}").Expect(0, "done")
-	s.SQL("UPDATE raw.a SET b = '</td>', mail = 'bo@example.com', price = 1.51")
+	s.SQL("UPDATE raw.a SET b = '</td>', mail = 'bo@example.com', price = 7778.27")
 	s.Run("reconcile").Expect(3, "different")
 
 	page := s.read("report.html")
@@ -34,7 +34,7 @@ func TestTheReportShowsHostileNamesAndValuesAsText(t *testing.T) {
 	for _, live := range []string{"<img", "<script", "<svg onload", "<u>", "\u202e", "http://", "https://"} {
 		assert.NotContains(t, page, live)
 	}
-	const greatestDifference = `<td class="number">0.01`
+	const greatestDifference = `<td class="number">7776.77`
 	assert.Contains(t, page, greatestDifference)
 	plan(", mail: {personal: true}, price: {personal: true}")
 	s.Run("report").Expect(0, "done")

@@ -77,26 +77,12 @@ func number(digits []byte) (n int64) {
 	return n
 }
 
-// The days of a common year before each month, and before the next year.
-var daysBefore = [...]int64{0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365}
-
 // parseDay gives the days since 1970 of the YYYY-MM-DD that the text starts with.
 func parseDay(text []byte) int64 {
-	year, month, day := number(text[:4]), number(text[5:7]), number(text[8:10])
-	if year == 0 || month < 1 || month > 12 || day == 0 {
-		return noNumber
+	if day, ok := schema.DayOf(int(number(text[:4])), int(number(text[5:7])), int(number(text[8:10]))); ok {
+		return day
 	}
-	first, next := daysBefore[month-1], daysBefore[month]
-	if month >= 2 && year%4 == 0 && (year%100 != 0 || year%400 == 0) {
-		if next++; month > 2 {
-			first++
-		}
-	}
-	if first+day > next {
-		return noNumber
-	}
-	past := year - 1
-	return schema.MinDay + past*365 + past/4 - past/100 + past/400 + first + day - 1
+	return noNumber
 }
 
 // parseMoment gives the microseconds since 1970 of YYYY-MM-DD hh:mm:ss with up to six decimals.

@@ -203,7 +203,7 @@ func (m Moment) Day(style Style) (days int64, ok bool) {
 		}
 		year = style.FirstYear + (year-style.FirstYear%100+100)%100
 	}
-	return daysSince1970(year, month, day)
+	return schema.DayOf(year, month, day)
 }
 
 // As gives the moment as a value of a kind, if that loses nothing. A TIMESTAMP without a zone is in UTC.

@@ -37,9 +37,7 @@ func (f *field) appendTo(texts [][]byte, first int) {
 	}
 	switch values := f.values.(type) {
 	case *array.Int64, *array.Date32, *array.Time64, *array.Timestamp:
-		for _, i := range present {
-			texts[i] = append(appendInt(texts[i], f.integers[first+int(i)]), Separator)
-		}
+		appendIntegers(texts, present, f.integers[first:])
 	case *array.String:
 		for _, i := range present {
 			value := values.Value(first + int(i))
@@ -75,6 +73,20 @@ func (f *field) appendTo(texts [][]byte, first int) {
 	}
 }
 
+// appendIntegers is by itself so that its loop keeps to registers, and has the usual case inline.
+func appendIntegers(texts [][]byte, rows []int32, values []int64) {
+	for _, i := range rows {
+		if value := values[i]; uint64(value) < 1e8 {
+			texts[i] = append(appendShort(texts[i], eightDigits(uint32(value))), Separator)
+		} else {
+			texts[i] = append(appendInt(texts[i], value), Separator)
+		}
+	}
+}
+
 func appendLength(text []byte, length int) []byte {
+	if length < len(fourDigits) {
+		return append(appendShort(text, uint64(fourDigits[length])<<32), ':')
+	}
 	return append(appendInt(text, int64(length)), ':')
 }

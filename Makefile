@@ -28,7 +28,7 @@ DIST := dualrun-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 dist: build
 	rm -rf dist/$(DIST) && mkdir -p dist/$(DIST)/bin
 	cp $(addprefix bin/,dualrun $(STAGES)) dist/$(DIST)/bin/
-	cp -R README.md LICENSE docs dist/$(DIST)/
+	cp -R README.md CHANGELOG.md LICENSE docs dist/$(DIST)/
 	tar -C dist -czf dist/$(DIST).tar.gz $(DIST) && rm -r dist/$(DIST)
 
 test: build

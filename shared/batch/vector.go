@@ -122,24 +122,32 @@ func (v *Vector) AppendFixed(values []byte, null []int32) {
 // Width is the bytes that a value takes, or 0 for text and binary.
 func (v *Vector) Width() int { return v.width }
 
-// AppendFrom adds a value of an array of the same type, and gives its size.
-func (v *Vector) AppendFrom(values arrow.Array, row int) int {
-	before := len(v.values)
-	if values.IsNull(row) {
-		v.AppendNull()
-		return v.width
-	}
+// AppendFrom adds the rows from first up to end of an array of the same type, and gives their size.
+func (v *Vector) AppendFrom(values arrow.Array, first, end int) int {
+	before, rows := len(v.values), v.rows
 	switch typed := values.(type) {
 	case *array.String:
-		v.AppendString(typed.Value(row))
+		for row := first; row < end; row++ {
+			v.AppendString(typed.Value(row))
+		}
 	case *array.Binary:
-		v.AppendBytes(typed.Value(row))
+		for row := first; row < end; row++ {
+			v.AppendBytes(typed.Value(row))
+		}
 	case *array.Boolean:
-		v.AppendBool(typed.Value(row))
+		for row := first; row < end; row++ {
+			v.AppendBool(typed.Value(row))
+		}
 	default:
-		start := (values.Data().Offset() + row) * v.width
-		v.values = append(v.values, values.Data().Buffers()[1].Bytes()[start:start+v.width]...)
-		v.rows++
+		data := values.Data()
+		v.AppendFixed(data.Buffers()[1].Bytes()[(data.Offset()+first)*v.width:(data.Offset()+end)*v.width], nil)
+	}
+	if values.NullN() > 0 {
+		for row := first; row < end; row++ {
+			if values.IsNull(row) {
+				v.nullRows = append(v.nullRows, int32(rows+row-first))
+			}
+		}
 	}
 	return len(v.values) - before
 }

@@ -91,13 +91,17 @@ func (w *writer) partition(folder string) *partition {
 func (w *writer) add(rows arrow.RecordBatch) error {
 	w.summer.Add(rows)
 	folderOf := w.placing(rows)
-	for row := range int(rows.NumRows()) {
-		p := w.partition(folderOf(row))
+	for first, end := 0, 0; first < int(rows.NumRows()); first = end {
+		folder := folderOf(first)
+		for end++; end < int(rows.NumRows()) && folderOf(end) == folder; {
+			end++
+		}
+		p := w.partition(folder)
 		for i, column := range rows.Columns() {
-			size := p.vectors[i].AppendFrom(column, row) + valueOverhead
+			size := p.vectors[i].AppendFrom(column, first, end) + valueOverhead*(end-first)
 			p.bytes, w.bytes = p.bytes+size, w.bytes+size
 		}
-		p.rows++
+		p.rows += end - first
 	}
 	for w.bytes > bufferBytes/int(w.target.writers.Load()) {
 		fullest := slices.MaxFunc(slices.Collect(maps.Keys(w.waiting)), func(a, b string) int { return w.waiting[a].bytes - w.waiting[b].bytes })

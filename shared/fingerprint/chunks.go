@@ -92,8 +92,7 @@ func (c Chunks) Within(selection schema.Selection) Chunks {
 		inside.Null = c.Null
 	}
 	for chunk, sum := range c.Sums {
-		first := chunk << c.Shift
-		if slices.ContainsFunc(selection.Spans, func(s schema.Span) bool { return s.First <= first && first <= s.Last }) {
+		if selection.Holds(chunk << c.Shift) {
 			inside.Sums[chunk] = sum
 		}
 	}

@@ -48,12 +48,18 @@ type Span struct {
 // Selection picks rows by their place on an axis. With the zero Axis it picks every row.
 type Selection struct {
 	Axis  Axis   `json:"axis,omitzero"`
-	Spans []Span `json:"spans,omitempty"`
-	Null  bool   `json:"null,omitempty"` // also the rows whose axis column is NULL
+	Spans []Span `json:"spans,omitempty"` // in order
+	Null  bool   `json:"null,omitempty"`  // also the rows whose axis column is NULL
 }
 
 // All reports whether the selection is the whole table.
 func (s Selection) All() bool { return s.Axis.Column == "" }
+
+// Holds reports whether an ordinal lies in one of the spans.
+func (s Selection) Holds(ordinal int64) bool {
+	at, _ := slices.BinarySearchFunc(s.Spans, ordinal, func(span Span, ordinal int64) int { return cmp.Compare(span.Last, ordinal) })
+	return at < len(s.Spans) && s.Spans[at].First <= ordinal
+}
 
 // Coarsened has at most so many spans, by also taking in the narrowest gaps between these, which must be in order.
 func (s Selection) Coarsened(most int) Selection {

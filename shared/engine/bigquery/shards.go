@@ -64,7 +64,7 @@ func (s *snapshot) batchesOf(selection schema.Selection) [][]member {
 		needed = slices.DeleteFunc(slices.Clone(needed), func(shard member) bool {
 			_, day, _ := shardOf(shard.name.Table)
 			ordinal := schema.Timestamp.Ordinal(day.UnixMicro())
-			return !slices.ContainsFunc(selection.Spans, func(span schema.Span) bool { return span.First <= ordinal && ordinal <= span.Last })
+			return !selection.Holds(ordinal)
 		})
 	}
 	if len(needed) == 0 {

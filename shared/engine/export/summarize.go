@@ -2,7 +2,6 @@ package export
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -80,14 +79,7 @@ func where(selection schema.Selection, inside bool, emit batch.Emit) batch.Emit 
 				if column.IsNull(row) {
 					return selection.Null
 				}
-				ordinal := selection.Axis.Kind.Ordinal(values[row])
-				at, _ := slices.BinarySearchFunc(selection.Spans, ordinal, func(span schema.Span, ordinal int64) int {
-					if span.Last < ordinal {
-						return -1
-					}
-					return 1
-				})
-				return at < len(selection.Spans) && selection.Spans[at].First <= ordinal
+				return selection.Holds(selection.Axis.Kind.Ordinal(values[row]))
 			}
 		}
 		for first, row := 0, 0; row <= int(rows.NumRows()); row++ {

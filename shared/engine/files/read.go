@@ -177,8 +177,7 @@ func (r *rows) nextIsSelected() bool {
 	if leaf == nil {
 		return r.selection.Null
 	}
-	ordinal := r.selection.Axis.Kind.Ordinal(value)
-	return slices.ContainsFunc(r.selection.Spans, func(span schema.Span) bool { return span.First <= ordinal && ordinal <= span.Last })
+	return r.selection.Holds(r.selection.Axis.Kind.Ordinal(value))
 }
 
 // append gives about the size of what it added.

@@ -30,7 +30,7 @@ func (w Write) IsDue(exists bool, stamp Stamp) (bool, error) {
 // Scratch names a write's scratch table. A load's lies in its target's schema, so that a rename
 // publishes it. A merge needs no right to create there.
 func (w Write) Scratch() schema.Name {
-	scratch := schema.Name{Schema: OpsSchema, Table: "_dualrun_staged_" + w.ID}
+	scratch := schema.Name{Schema: OpsSchema, Table: ScratchPrefix + w.ID}
 	if w.Create {
 		scratch.Schema = w.Table.Name.Schema
 	}

@@ -163,3 +163,6 @@ var EvidenceTable = Definition{
 func (e Evidence) Values() []any {
 	return []any{e.CheckedAt, e.Run, e.Table, e.Target, e.Wave, e.Status, e.SourceRows, e.TargetRows, e.DifferingChunks, e.Message}
 }
+
+// ScratchPrefix starts the name of every scratch table.
+const ScratchPrefix = "_dualrun_staged_"

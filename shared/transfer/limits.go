@@ -6,28 +6,27 @@ import (
 
 	"github.com/dualrun/dualrun/shared/batch"
 	"github.com/dualrun/dualrun/shared/fault"
+	"github.com/dualrun/dualrun/shared/format/column"
 	"github.com/dualrun/dualrun/shared/plan"
 )
 
-// BigQuery loads no longer row from Parquet. It holds for every warehouse, so that a rehearsal shows it.
-const maxRowBytes = 50_000_000
-
+// checkRowSizes holds every warehouse to BigQuery's limit, so that a rehearsal shows it.
 func checkRowSizes(rows arrow.RecordBatch) error {
-	if batch.Size(rows) <= maxRowBytes {
+	if batch.Size(rows) <= column.MaxRowBytes {
 		return nil
 	}
 	for row := range int(rows.NumRows()) {
 		var size, longest, culprit int
-		for i, column := range rows.Columns() {
-			if values, ok := column.(array.BinaryLike); ok {
+		for i, held := range rows.Columns() {
+			if values, ok := held.(array.BinaryLike); ok {
 				if size += values.ValueLen(row); values.ValueLen(row) > longest {
 					longest, culprit = values.ValueLen(row), i
 				}
 			}
 		}
-		if name := rows.ColumnName(culprit); size > maxRowBytes {
+		if name := rows.ColumnName(culprit); size > column.MaxRowBytes {
 			return fault.Refuse("a row is longer than the %d MB that BigQuery loads: see the rows where %q has %d MB. Move such values to files, or leave the column out with %s",
-				maxRowBytes/1_000_000, name, longest/1_000_000, plan.ColumnLine(name, "exclude: too long for BigQuery"))
+				column.MaxRowBytes/1_000_000, name, longest/1_000_000, plan.ColumnLine(name, "exclude: too long for BigQuery"))
 		}
 	}
 	return nil

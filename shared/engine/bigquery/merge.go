@@ -18,7 +18,7 @@ import (
 // Derive implements engine.Merger.
 func (t *Target) Derive(ctx context.Context, write engine.Write, query string) (schema.Name, error) {
 	scratch := write.Table.Name
-	scratch.Table = scratchPrefix + write.ID + "_derived"
+	scratch.Table = engine.ScratchPrefix + write.ID + "_derived"
 	return scratch, t.define(ctx, fmt.Sprintf("CREATE OR REPLACE TABLE %s OPTIONS (expiration_timestamp = %s) AS %s",
 		t.dialect.Table(scratch), t.dialect.Instant(time.Now().UTC().Add(scratchLife)), query))
 }

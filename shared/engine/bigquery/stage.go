@@ -17,9 +17,6 @@ import (
 )
 
 const (
-	// A scratch table lies in its target's dataset, and so has the same readers and the same key. It
-	// has no partitions and a new name, so loading it counts against none of the target's quotas.
-	scratchPrefix = "_dualrun_staged_"
 	// What a killed run leaves behind waits out a weekend for the retry.
 	scratchLife  = 4 * 24 * time.Hour
 	filesPerLoad = 10_000
@@ -28,7 +25,9 @@ const (
 // Stage implements engine.Publisher.
 func (t *Target) Stage(ctx context.Context, write engine.Write) (schema.Name, error) {
 	scratch := write.Table.Name
-	scratch.Table = scratchPrefix + write.ID
+	// A scratch table lies in its target's dataset, and so has the same readers and the same key. It
+	// has no partitions and a new name, so loading it counts against none of the target's quotas.
+	scratch.Table = engine.ScratchPrefix + write.ID
 	if err := t.CheckWrite(ctx, write); err != nil {
 		return schema.Name{}, err
 	}

@@ -14,7 +14,7 @@ const transientCatalog = "_dualrun_transient"
 func (t *Target) transient(ctx context.Context, id string) (schema.Name, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return schema.Name{Project: transientCatalog, Schema: "main", Table: scratchPrefix + id}, t.transact(ctx, "ATTACH IF NOT EXISTS ':memory:' AS "+transientCatalog)
+	return schema.Name{Project: transientCatalog, Schema: "main", Table: engine.ScratchPrefix + id}, t.transact(ctx, "ATTACH IF NOT EXISTS ':memory:' AS "+transientCatalog)
 }
 
 // Derive implements engine.Merger.

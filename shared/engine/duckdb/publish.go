@@ -14,14 +14,11 @@ import (
 	"github.com/dualrun/dualrun/shared/sqlgen"
 )
 
-// A scratch table lies in its target's schema, so that a load is published by renaming it.
-const scratchPrefix = "_dualrun_staged_"
-
 var globCharacter = regexp.MustCompile(`[*?\[]`)
 
-// Stage implements engine.Publisher.
+// Stage implements engine.Publisher. A scratch table lies in its target's schema, so that a load is published by renaming it.
 func (t *Target) Stage(ctx context.Context, write engine.Write) (schema.Name, error) {
-	scratch := schema.Name{Schema: write.Table.Name.Schema, Table: scratchPrefix + write.ID}
+	scratch := schema.Name{Schema: write.Table.Name.Schema, Table: engine.ScratchPrefix + write.ID}
 	if len(write.Files) > 0 && !filepath.IsAbs(write.Files[0]) {
 		return scratch, fault.Refuse("the embedded warehouse loads from a folder only; set DUALRUN_STATE to one, or DUALRUN_TARGET to BigQuery")
 	}
@@ -98,7 +95,7 @@ func (t *Target) discardLeftovers(ctx context.Context) error {
 		return err
 	}
 	for _, o := range t.objects {
-		if strings.HasPrefix(o.name.Table, scratchPrefix) {
+		if strings.HasPrefix(o.name.Table, engine.ScratchPrefix) {
 			if err := t.Discard(ctx, o.name); err != nil {
 				return err
 			}

@@ -23,7 +23,7 @@ import (
 
 // Stage implements engine.Publisher. The files in the state are the scratch table.
 func (t *Target) Stage(_ context.Context, write engine.Write) (schema.Name, error) {
-	scratch := schema.Name{Schema: write.Table.Name.Schema, Table: "_dualrun_staged_" + write.ID}
+	scratch := schema.Name{Schema: write.Table.Name.Schema, Table: engine.ScratchPrefix + write.ID}
 	t.staged.Store(scratch, write)
 	return scratch, nil
 }

@@ -116,11 +116,7 @@ func (w *writtenLeaf) appendValues(plain []byte, values arrow.Array, first int, 
 	case *array.Boolean:
 		plain, added := extend(plain, len(rows))
 		for i, row := range rows {
-			var bit byte
-			if typed.Value(first + int(row)) {
-				bit = 1
-			}
-			added[i] = bit
+			added[i] = byte(column.Truth(typed.Value(first + int(row))))
 		}
 		return plain
 	case *array.String, *array.Binary:

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -37,11 +36,7 @@ func inContainer(folder, stage string, exit int, env ...string) (sample, error) 
 	var peakMiB int64
 	s, err := measure(harness.LimitedContainer(stage, folder, "1g", env, "--pidfile="+pidFile), exit, func(int, time.Duration) {
 		if pid, _ := os.ReadFile(pidFile); len(pid) > 0 {
-			status, _ := os.ReadFile("/proc/" + strings.TrimSpace(string(pid)) + "/status")
-			if found := peakMemory.FindSubmatch(status); found != nil {
-				kibibytes, _ := strconv.ParseInt(string(found[1]), 10, 64)
-				peakMiB = kibibytes >> 10
-			}
+			peakMiB = cmp.Or(peakSoFar(strings.TrimSpace(string(pid))), peakMiB)
 		}
 	})
 	s.peakMiB = peakMiB

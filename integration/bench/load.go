@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"sync"
 	"time"
@@ -26,8 +25,6 @@ var salesServer = sync.OnceValues(func() (*harness.PostgresServer, error) {
 	return server, server.Psql("postgres", "-v", "rows="+strconv.Itoa(*rows), "-f", benchFile("sales.sql"))
 })
 
-var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
 // loadAfresh measures load-history into a new state, whole and up to the moment at which the
 // Parquet is staged: that is when the embedded warehouse first writes its log.
 func loadAfresh(folder, source string) (staged, whole sample, err error) {
@@ -42,12 +39,7 @@ func loadAfresh(folder, source string) (staged, whole sample, err error) {
 		if _, err := os.Stat(filepath.Join(state, "warehouse.duckdb.wal")); err != nil || staged.seconds > 0 {
 			return
 		}
-		staged.seconds = elapsed.Seconds()
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		if found := peakMemory.FindSubmatch(status); found != nil {
-			kibibytes, _ := strconv.ParseInt(string(found[1]), 10, 64)
-			staged.peakMiB = kibibytes >> 10
-		}
+		staged.seconds, staged.peakMiB = elapsed.Seconds(), peakSoFar(strconv.Itoa(pid))
 	})
 	if err == nil && staged.seconds == 0 {
 		err = fmt.Errorf("the load ended too soon to see it staged; use more than %d rows", *rows)

@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -52,6 +54,19 @@ func measure(command *exec.Cmd, exit int, watch func(pid int, elapsed time.Durat
 			return sample{time.Since(start).Seconds(), command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10, stdout.String()}, nil
 		}
 	}
+}
+
+var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// peakSoFar gives the most memory that a process has had, in MiB, or 0 once it has ended.
+func peakSoFar(pid string) int64 {
+	status, _ := os.ReadFile("/proc/" + pid + "/status")
+	found := peakMemory.FindSubmatch(status)
+	if found == nil {
+		return 0
+	}
+	kibibytes, _ := strconv.ParseInt(string(found[1]), 10, 64)
+	return kibibytes >> 10
 }
 
 // dualrun prepares the dualrun command to run in a folder, where its state then is.

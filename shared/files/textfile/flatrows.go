@@ -4,8 +4,6 @@ import (
 	"io"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // token is a member of a flat row.
@@ -61,9 +59,6 @@ type failing struct{ err error }
 
 func (f failing) Read([]byte) (int, error) { return 0, f.err }
 
-// stringStops are the bytes that end a string, or that it cannot hold as they are.
-var stringStops = stops{first: eachByte * '"', second: eachByte * '\\', below: eachByte * ' '}
-
 // splitFlat takes the names and the values of a line for tokens, if it is one valid object of scalars.
 func (o *objects) splitFlat(line string) bool {
 	line = strings.TrimSuffix(line, "\r")
@@ -72,12 +67,11 @@ func (o *objects) splitFlat(line string) bool {
 		return false
 	}
 	o.tokens = o.tokens[:0]
-	// No token but a string can take in the last brace, so every step stays within the line.
 	for at, name := 1, &o.names.start; ; {
 		at = skipSpace(line, at)
 		if next := name.follower; next != nil && strings.HasPrefix(line[at:], next.written) {
 			name = next
-		} else if end := o.endOfString(line, at); end > 0 {
+		} else if end := o.scanner.EndOfString(line, at); end > 0 {
 			name = o.names.after(name, line[at:end])
 		} else {
 			return false
@@ -87,7 +81,7 @@ func (o *objects) splitFlat(line string) bool {
 			return false
 		}
 		at = skipSpace(line, at+1)
-		end := o.endOfScalar(line, at)
+		end := o.scanner.EndOfScalar(line, at)
 		if end == 0 {
 			return false
 		}
@@ -102,72 +96,6 @@ func (o *objects) splitFlat(line string) bool {
 func skipSpace(line string, at int) int {
 	if line[at] == ' ' {
 		return at + 1
-	}
-	return at
-}
-
-// endOfScalar gives zero if none starts there.
-func (o *objects) endOfScalar(line string, at int) int {
-	switch rest := line[at:]; {
-	case rest[0] == '"':
-		return o.endOfString(line, at)
-	case rest[0] <= '9':
-		return endOfNumber(line, at)
-	case strings.HasPrefix(rest, "null"), strings.HasPrefix(rest, "true"):
-		return at + len("true")
-	case strings.HasPrefix(rest, "false"):
-		return at + len("false")
-	}
-	return 0
-}
-
-func (o *objects) endOfString(line string, start int) int {
-	if line[start] != '"' {
-		return 0
-	}
-	at, escaped := stringStops.from(line, start+1), false
-	for at < len(line) && line[at] == '\\' {
-		at, escaped = stringStops.from(line, at+2), true
-	}
-	if at >= len(line) || line[at] != '"' {
-		return 0
-	}
-	if escaped {
-		var err error
-		if o.unquoted, err = jsontext.AppendUnquote(o.unquoted[:0], line[start:at+1]); err != nil {
-			return 0
-		}
-	}
-	return at + 1
-}
-
-func endOfNumber(line string, at int) int {
-	if line[at] == '-' {
-		at++
-	}
-	end := at + 1
-	if line[at] != '0' {
-		end = endOfDigits(line, at)
-	}
-	if end > 0 && line[end] == '.' {
-		end = endOfDigits(line, end+1)
-	}
-	if end == 0 || line[end] != 'e' && line[end] != 'E' {
-		return end
-	}
-	if line[end+1] == '+' || line[end+1] == '-' {
-		end++
-	}
-	return endOfDigits(line, end+1)
-}
-
-func endOfDigits(line string, start int) int {
-	at := start
-	for line[at]-'0' <= 9 {
-		at++
-	}
-	if at == start {
-		return 0
 	}
 	return at
 }

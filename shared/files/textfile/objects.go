@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/dualrun/dualrun/shared/files/column"
+	"github.com/dualrun/dualrun/shared/files/scan"
 )
 
 // objects goes through the rows of JSON text: objects one after another, or in an array.
@@ -24,6 +25,7 @@ type objects struct {
 	// err ends the reading: from then on, every object and array seems to have ended.
 	err      error
 	unquoted []byte
+	scanner  scan.JSON
 	// tokens, if there are any, are those of a flat row, and stand in for the decoder.
 	tokens []token
 	taken  int

@@ -1,11 +1,11 @@
 package textfile
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"strings"
 
 	"github.com/dualrun/dualrun/shared/files/column"
+	"github.com/dualrun/dualrun/shared/files/scan"
 )
 
 // A plain line is too short to have too many cells.
@@ -43,7 +43,7 @@ func (r *records) splitPlain(length int) bool {
 	line, cells := r.data[:length], r.cells[:0]
 	start := 0
 	for block := 0; start <= length; block += 64 {
-		ends := positionsOf(r.data[block:], r.stops.first)
+		ends := scan.Positions(r.data[block:], r.separator[0])
 		if left := length - block; left < 64 {
 			ends = ends&(1<<left-1) | 1<<left
 		}
@@ -70,20 +70,4 @@ func (r *records) splitPlain(length int) bool {
 	}
 	r.cells = cells
 	return true
-}
-
-// positionsOf has a bit for each of the first 64 bytes that is the one spread over a word.
-// Beyond the text's end, the bits mean nothing.
-func positionsOf(text string, spread uint64) (found uint64) {
-	if len(text) < 64 {
-		text += strings.Repeat(" ", 64)
-	}
-	const lowBits, gather = eachByte * 0x7f, 0x0002040810204081
-	block := []byte(text[:64])
-	for at := 0; at < 64; at += 8 {
-		word := binary.LittleEndian.Uint64(block[at:]) ^ spread
-		zeros := ^(word&lowBits + lowBits | word) & topBits
-		found = found>>8 | zeros*gather&(0xff<<56)
-	}
-	return found
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dualrun/dualrun/shared/files/column"
+	"github.com/dualrun/dualrun/shared/files/scan"
 )
 
 // dialect is how records are written. encoding/csv would not do: it forgets which fields were
@@ -80,17 +81,17 @@ type records struct {
 	// triesPlain says that the dialect allows for takePlain.
 	triesPlain bool
 
-	stops   stops
+	stops   scan.Stops
 	decoded []byte
 	cells   []cell
 }
 
 func newRecords(d dialect, w window) *records {
 	r := &records{dialect: d, window: w, line: 1}
-	r.stops = stops{first: eachByte * uint64(d.separator[0]), below: eachByte * ('\r' + 1)}
+	r.stops = scan.StopAt(d.separator[0], 0, '\r'+1)
 	r.triesPlain = d.allowsPlain()
 	if d.escapes.bare {
-		r.stops.second = eachByte * '\\'
+		r.stops = scan.StopAt(d.separator[0], '\\', '\r'+1)
 	}
 	return r
 }
@@ -152,7 +153,7 @@ func (r *records) scan() (at int, err error) {
 				return 0, err
 			}
 		} else {
-			at = r.stops.from(data, at)
+			at = r.stops.From(data, at)
 			c.text = data[start:at]
 			if !r.endsCell(at) {
 				at = r.scanBare(c, start)

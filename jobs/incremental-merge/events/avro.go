@@ -27,14 +27,14 @@ func (r *Reader) readAvro(file *bufio.Reader, visit Visit) error {
 		if r.tree.envelope != envelope {
 			r.tree = avroTree{envelope: envelope, fields: avroFields(envelope), records: map[*avrofile.Type]*object{}}
 		}
-		document := r.tree.read(d)
+		value := r.tree.read(d)
 		if d.Err() != nil {
 			return d.Err()
 		}
 		if r.tree.values > maxEventValues {
 			visitErr = visit(number, new(Event), errManyValues)
 		} else {
-			visitErr = r.emit(document, r.tree.fields, number, visit)
+			visitErr = r.emit(document{Value: value}, r.tree.fields, number, visit)
 		}
 		number++
 		return visitErr

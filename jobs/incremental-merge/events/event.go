@@ -32,6 +32,7 @@ type Event struct {
 	Place
 
 	row, before *fastjson.Object
+	pattern     *pattern // or nil
 	fields      fields
 	datastream  bool
 	// order is its number within its transaction, or zero, and rowNumber that within MySQL's event.
@@ -48,29 +49,30 @@ var (
 )
 
 // read fills the event from a document. It is no change if it is a tombstone, a key, a heartbeat or the like.
-func (e *Event) read(document *fastjson.Value, declared fields) (isChange bool, err error) {
-	*e = Event{Place: Place{Position: e.Position[:0]}, fields: declared}
-	if document.Type() == fastjson.TypeNull {
+func (e *Event) read(parsed document, declared fields) (isChange bool, err error) {
+	*e = Event{Place: Place{Position: e.Position[:0]}, fields: declared, pattern: parsed.pattern}
+	envelope := parsed.Value
+	if envelope.Type() == fastjson.TypeNull {
 		return false, nil
 	}
-	members := document.GetObject()
+	members := envelope.GetObject()
 	if members == nil {
 		return false, errNoEvent
 	}
-	if op, source := members.Get("op"), members.Get("source"); op != nil && source != nil {
-		return e.readDebezium(document, op, source)
+	if op, source := e.get(envelope, "op"), e.get(envelope, "source"); op != nil && source != nil {
+		return e.readDebezium(envelope, op, source)
 	}
 	switch {
-	case members.Get("source_metadata") != nil:
-		return true, e.readDatastream(document)
+	case e.get(envelope, "source_metadata") != nil:
+		return true, e.readDatastream(envelope)
 	case members.Get("schema") != nil && members.Get("payload") != nil:
-		if isKey(document.Get("schema")) {
+		if isKey(envelope.Get("schema")) {
 			return false, nil
 		}
-		return e.read(members.Get("payload"), connectFields(document.Get("schema")))
+		return e.read(document{Value: members.Get("payload")}, connectFields(envelope.Get("schema")))
 	case members.Get("ddl") != nil, members.Get("ts_ms") != nil && members.Len() == 1,
 		members.Get("status") != nil && members.Get("data_collections") != nil,
-		string(document.GetStringBytes("type")) == "record" && members.Get("fields") != nil: // Datastream's schema file
+		string(envelope.GetStringBytes("type")) == "record" && members.Get("fields") != nil: // Datastream's schema file
 		return false, nil
 	}
 	return false, errNoEvent
@@ -80,24 +82,28 @@ func isKey(connectSchema *fastjson.Value) bool {
 	return bytes.HasSuffix(connectSchema.GetStringBytes("name"), []byte(".Key"))
 }
 
+func (e *Event) get(object *fastjson.Value, name string) *fastjson.Value {
+	return e.pattern.get(object, name)
+}
+
 func (e *Event) name(source *fastjson.Value, database string) {
-	e.Catalog, e.Schema, e.Table = source.GetStringBytes(database), source.GetStringBytes("schema"), source.GetStringBytes("table")
+	e.Catalog, e.Schema, e.Table = e.get(source, database).GetStringBytes(), e.get(source, "schema").GetStringBytes(), e.get(source, "table").GetStringBytes()
 	if len(e.Schema) == 0 {
 		e.Catalog, e.Schema = nil, e.Catalog
 	}
 }
 
-func (e *Event) readDebezium(document, op, source *fastjson.Value) (bool, error) {
+func (e *Event) readDebezium(envelope, op, source *fastjson.Value) (bool, error) {
 	e.name(source, "db")
-	e.row = document.GetObject("after")
+	e.row = e.get(envelope, "after").GetObject()
 	switch string(op.GetStringBytes()) {
 	case "c":
 	case "r":
 		e.Backfill = true
 	case "u":
-		e.Op, e.before = Update, document.GetObject("before")
+		e.Op, e.before = Update, e.get(envelope, "before").GetObject()
 	case "d":
-		e.Op, e.row = Delete, document.GetObject("before")
+		e.Op, e.row = Delete, e.get(envelope, "before").GetObject()
 	case "t":
 		e.Op = Truncate
 	case "m":
@@ -106,30 +112,30 @@ func (e *Event) readDebezium(document, op, source *fastjson.Value) (bool, error)
 		return true, errUnknownOp
 	}
 	if e.Op == Insert {
-		snapshot := string(source.GetStringBytes("snapshot"))
-		e.Backfill = e.Backfill || source.GetBool("snapshot") || snapshot == "true" || snapshot == "last" // as old versions have it
+		snapshot := string(e.get(source, "snapshot").GetStringBytes())
+		e.Backfill = e.Backfill || e.get(source, "snapshot").GetBool() || snapshot == "true" || snapshot == "last" // as old versions have it
 		e.Initial = e.Backfill && snapshot != "incremental"
 	}
-	if e.Time = source.GetInt64("ts_ms"); e.Time == 0 && e.Backfill {
-		e.Time = document.GetInt64("ts_ms")
+	if e.Time = e.get(source, "ts_ms").GetInt64(); e.Time == 0 && e.Backfill {
+		e.Time = e.get(envelope, "ts_ms").GetInt64()
 	}
-	e.order = document.GetUint64("transaction", "total_order")
+	e.order = e.get(envelope, "transaction").GetUint64("total_order")
 	problem := e.finish(source, debeziumLogs)
 	if e.Database == MySQL { // the parser is slow to find that a name is absent
-		e.server, e.rowNumber = source.GetUint64("server_id"), source.GetUint64("row")
+		e.server, e.rowNumber = e.get(source, "server_id").GetUint64(), e.get(source, "row").GetUint64()
 	}
 	return true, problem
 }
 
-func (e *Event) readDatastream(document *fastjson.Value) error {
-	source := document.Get("source_metadata")
+func (e *Event) readDatastream(envelope *fastjson.Value) error {
+	source := e.get(envelope, "source_metadata")
 	e.name(source, "database")
-	e.row, e.datastream = document.GetObject("payload"), true
-	method := document.GetStringBytes("read_method")
+	e.row, e.datastream = e.get(envelope, "payload").GetObject(), true
+	method := e.get(envelope, "read_method").GetStringBytes()
 	e.Backfill = bytes.Contains(method, []byte("backfill")) || bytes.Contains(method, []byte("dump"))
-	switch string(source.GetStringBytes("change_type")) {
+	switch string(e.get(source, "change_type").GetStringBytes()) {
 	case "", "INSERT", "UPDATE", "UPDATE-INSERT":
-		if e.Op = Update; source.GetBool("is_deleted") {
+		if e.Op = Update; e.get(source, "is_deleted").GetBool() {
 			e.Op = Delete
 		}
 	case "DELETE", "UPDATE-DELETE":
@@ -137,12 +143,12 @@ func (e *Event) readDatastream(document *fastjson.Value) error {
 	default:
 		return errUnknownOp
 	}
-	e.Time = document.GetInt64("source_timestamp")
-	if micros, ok := (spelling.Style{}).Time(string(document.GetStringBytes("source_timestamp")), schema.Timestamp); ok {
+	e.Time = e.get(envelope, "source_timestamp").GetInt64()
+	if micros, ok := (spelling.Style{}).Time(string(e.get(envelope, "source_timestamp").GetStringBytes()), schema.Timestamp); ok {
 		e.Time = micros / 1000
 	}
-	if row := source.GetStringBytes("row_id"); len(row) > 0 && !e.Backfill {
-		e.rowAddress = string(source.GetStringBytes("tx_id")) + " " + string(row)
+	if row := e.get(source, "row_id").GetStringBytes(); len(row) > 0 && !e.Backfill {
+		e.rowAddress = string(e.get(source, "tx_id").GetStringBytes()) + " " + string(row)
 	}
 	return e.finish(source, datastreamLogs)
 }

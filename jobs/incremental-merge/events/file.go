@@ -31,7 +31,7 @@ type Visit func(line int, event *Event, problem error) error
 // Reader reads files, one after the other.
 type Reader struct {
 	event  Event
-	parser fastjson.Parser
+	parser parser
 	buffer []byte
 	text   *charset.Reader // of the current file, if it may have a byte order mark
 
@@ -114,7 +114,7 @@ func (r *Reader) readLine(text []byte, line int, visit Visit) error {
 	if len(text) > batch.LongBytes {
 		batch.LongTurn.Lock()
 		defer batch.LongTurn.Unlock()
-		defer func() { r.parser = fastjson.Parser{} }() // which has a copy of the line
+		defer func() { r.parser.library = fastjson.Parser{} }() // which has a copy of the line
 	}
 	if bytes.HasPrefix(text, []byte("[")) {
 		return r.readList(text, line, visit)
@@ -154,20 +154,20 @@ func (r *Reader) readText(text []byte, line int, visit Visit) error {
 		return visit(line, new(Event), errNotJSON)
 	}
 	if r.lastHeading != nil && bytes.HasPrefix(text, r.lastHeading) && text[len(text)-1] == '}' {
-		if payload, err := parseBounded(&r.parser, text[len(r.lastHeading):len(text)-1]); err == nil {
+		if payload, err := r.parser.parse(text[len(r.lastHeading) : len(text)-1]); err == nil {
 			return r.emit(payload, r.lastFields, line, visit)
 		}
 	}
-	document, err := parseBounded(&r.parser, text)
+	parsed, err := r.parser.parse(text)
 	if err != nil {
 		return visit(line, new(Event), err)
 	}
-	if bytes.HasPrefix(text, []byte(`{"schema":{`)) && !isKey(document.Get("schema")) {
+	if bytes.HasPrefix(text, []byte(`{"schema":{`)) && !isKey(parsed.Get("schema")) {
 		if at := bytes.Index(text, []byte(payloadName)); at > 0 {
-			r.lastHeading, r.lastFields = append(r.lastHeading[:0], text[:at+len(payloadName)]...), connectFields(document.Get("schema"))
+			r.lastHeading, r.lastFields = append(r.lastHeading[:0], text[:at+len(payloadName)]...), connectFields(parsed.Get("schema"))
 		}
 	}
-	return r.emit(document, nil, line, visit)
+	return r.emit(parsed, nil, line, visit)
 }
 
 var (
@@ -194,13 +194,13 @@ func HoldsNoEvents(name string) bool {
 	return strings.HasPrefix(base, ".") || base == "_SUCCESS" || path.Ext(base) == ".tmp" || sinksSideFile.MatchString(base)
 }
 
-func (r *Reader) emit(document *fastjson.Value, declared fields, line int, visit Visit) error {
-	if value, wrapped := unwrap(document); wrapped && value.Type() == fastjson.TypeString { // the sink took it for text
+func (r *Reader) emit(parsed document, declared fields, line int, visit Visit) error {
+	if value, wrapped := unwrap(parsed.Value); wrapped && value.Type() == fastjson.TypeString { // the sink took it for text
 		return r.readText(bytes.Clone(value.GetStringBytes()), line, visit)
 	} else if wrapped {
-		document = value
+		parsed.Value = value
 	}
-	if isChange, problem := r.event.read(document, declared); isChange || problem != nil {
+	if isChange, problem := r.event.read(parsed, declared); isChange || problem != nil {
 		return visit(line, &r.event, problem)
 	}
 	return nil

@@ -73,7 +73,7 @@ func appendNumber(position []byte, number uint64) []byte {
 func (e *Event) locate(source *fastjson.Value, logs []log) bool {
 	var parts []string
 	for _, log := range logs {
-		if source.Get(log.parts[0]) != nil {
+		if e.get(source, log.parts[0]) != nil {
 			e.Database, parts = log.database, log.parts
 			break
 		}
@@ -84,7 +84,7 @@ func (e *Event) locate(source *fastjson.Value, logs []log) bool {
 		if name == "row" && e.order > 0 { // a compressed transaction has one offset, and counts each statement's rows anew
 			position = appendNumber(position, e.order)
 		}
-		ok := e.eachNumber(name, source.Get(name), func(number uint64) {
+		ok := e.eachNumber(name, e.get(source, name), func(number uint64) {
 			if position = appendNumber(position, number); count < len(e.numbers) {
 				e.numbers[count] = number
 			}
@@ -107,11 +107,11 @@ func (e *Event) locate(source *fastjson.Value, logs []log) bool {
 	e.Position = position
 	switch {
 	case e.Database == MySQL:
-		e.gtid = source.GetStringBytes("gtid")
+		e.gtid = e.get(source, "gtid").GetStringBytes()
 	case e.datastream:
-		e.transaction = source.GetUint64("tx_id")
+		e.transaction = e.get(source, "tx_id").GetUint64()
 	default:
-		e.transaction = source.GetUint64("txId")
+		e.transaction = e.get(source, "txId").GetUint64()
 	}
 	return count > 0
 }

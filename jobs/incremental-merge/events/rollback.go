@@ -43,6 +43,7 @@ func (r *Rows) recall(e *Event) error {
 		return ErrKeyless
 	}
 	values := remembered.GetArray()
+	r.gathered = nil
 	for i := range r.columns {
 		if r.columns[i].isKey {
 			r.values[i], values = values[0], values[1:]

@@ -2,11 +2,8 @@ package events
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/maphash"
-	"math"
 	"regexp"
 	"slices"
 
@@ -39,9 +36,9 @@ type Rows struct {
 	lastAt    []int
 	values    []*fastjson.Value
 	names     []string
-	keys      rowKeys
-	// These are hashed.
-	keyBytes, restBytes []byte
+	// gathered is the row of a pattern whose values those are. It keeps them from event to event.
+	gathered *fastjson.Object
+	keys     rowKeys
 }
 
 var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]`)
@@ -95,6 +92,10 @@ func (r *Rows) find(row *fastjson.Object, column int) *fastjson.Value {
 
 // gather finds each column's value in a row.
 func (r *Rows) gather(row *fastjson.Object, e *Event, keyOnly bool) (err error) {
+	if row == r.gathered {
+		return nil
+	}
+	r.gathered = nil
 	clear(r.values)
 	seen := 0
 	row.Visit(func(name []byte, value *fastjson.Value) {
@@ -113,6 +114,9 @@ func (r *Rows) gather(row *fastjson.Object, e *Event, keyOnly bool) (err error) 
 		}
 		seen++
 	})
+	if e.pattern != nil && seen == row.Len() {
+		r.gathered = row
+	}
 	return err
 }
 
@@ -205,41 +209,6 @@ func (r *Rows) noteWider(c *column, t schema.Type) {
 	if t.Kind == schema.Decimal && c.Source.Type.Kind == schema.Decimal && c.Source.Native == "" && t != c.Source.Type && t.Holds(c.Source.Type) {
 		r.Outgrown[c.Source.Name] = t
 	}
-}
-
-var hashSeed = maphash.MakeSeed()
-
-// hashes tells the last row's key and its other values from those of other rows.
-func (r *Rows) hashes() (key, rest uint64) {
-	r.keyBytes, r.restBytes = r.keyBytes[:0], r.restBytes[:0]
-	for i := range r.columns {
-		if c := &r.columns[i]; c.isKey {
-			r.keyBytes = c.appendIdentity(r.keyBytes)
-		} else {
-			r.restBytes = c.appendIdentity(r.restBytes)
-		}
-	}
-	return maphash.Bytes(hashSeed, r.keyBytes), maphash.Bytes(hashSeed, r.restBytes)
-}
-
-// appendIdentity adds a few bytes that tell the column's last value from others.
-func (c *column) appendIdentity(to []byte) []byte {
-	value := uint64(c.integer)
-	switch kind := c.ReadAs.Kind; {
-	case c.null:
-		return append(to, 0)
-	case kind == schema.String, kind == schema.Bytes:
-		value = maphash.Bytes(hashSeed, c.text)
-	case kind == schema.Float64:
-		value = math.Float64bits(c.float)
-	case kind == schema.Decimal:
-		to = append(append(append(to, c.digits.Whole...), '.'), c.digits.Fraction...)
-		if c.digits.Negative {
-			return append(to, '-')
-		}
-		return append(to, '+')
-	}
-	return binary.LittleEndian.AppendUint64(append(to, 1), value)
 }
 
 // ErrOrphan is the problem of an event that keeps a value which the table has never had.

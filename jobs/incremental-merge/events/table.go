@@ -78,9 +78,9 @@ func (r *Reader) ReadRow(t Table, values []sql.NullString, number int, visit Vis
 	}
 	text = append(text, "}}"...)
 	r.written = text
-	document, err := parseBounded(&r.parser, text)
+	parsed, err := r.parser.parse(text)
 	if err != nil {
 		return visit(number, new(Event), err)
 	}
-	return r.emit(document, t.fields, number, visit)
+	return r.emit(parsed, t.fields, number, visit)
 }

@@ -116,7 +116,7 @@ func (in *intake) stage(ctx context.Context) error {
 				if err := read(s.take); err != nil {
 					return err
 				}
-				return s.builder.Flush()
+				return s.finish()
 			})
 			in.gather(s, files)
 			return err

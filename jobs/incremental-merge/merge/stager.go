@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dualrun/dualrun/jobs/incremental-merge/events"
 	"github.com/dualrun/dualrun/shared/sql/sqlgen"
@@ -23,8 +24,12 @@ type stager struct {
 	builder    *batch.Builder
 	convert    func(arrow.RecordBatch) (arrow.RecordBatch, error)
 	keyer      *keyer
+	thinner    *thinner
 	summer     *fingerprint.Summer
 	file       batch.Emit
+
+	tableSchema *arrow.Schema
+	lastFile    int
 }
 
 func newStager(in *intake) *stager {
@@ -32,8 +37,10 @@ func newStager(in *intake) *stager {
 	s := &stager{
 		sighted: newSighted(), in: in, partitions: pair.Snapshot.Table().Partitions,
 		trail: in.audit.NewTrail(), decoder: events.NewRows(pair.Layout, in.optional), convert: pair.Layout.NewConverter().Convert, keyer: newKeyer(pair), summer: fingerprint.NewSummer(pair.Axis()),
+		tableSchema: batch.Schema(pair.Layout.Target()),
 	}
 	s.builder = batch.NewBuilder(slices.Concat(pair.Layout.Read(), sqlgen.ChangeColumns), s.flush)
+	s.thinner = newThinner(pair.ChangeColumns(), s.write)
 	return s
 }
 
@@ -42,6 +49,9 @@ func isOf(e *events.Event, table schema.Name) bool {
 }
 
 func (s *stager) take(file, line int, e *events.Event, problem error) error {
+	if err := s.enter(file); err != nil {
+		return err
+	}
 	whole := isOf(e, s.in.pair.Entry.Source)
 	if !whole && !slices.ContainsFunc(s.partitions, func(part schema.Name) bool { return isOf(e, part) }) {
 		if len(s.others) < namedOthers {
@@ -72,6 +82,18 @@ func (s *stager) take(file, line int, e *events.Event, problem error) error {
 	return nil
 }
 
+// enter ends the thinner's view between files where it can, since a key's changes tend to share a file.
+func (s *stager) enter(file int) error {
+	if file == s.lastFile {
+		return nil
+	}
+	s.lastFile = file
+	if s.thinner.bytes < thinnerBytes/4 {
+		return nil
+	}
+	return s.finish()
+}
+
 func (s *stager) add(e *events.Event, origin int64) error {
 	size, problem := s.decoder.Append(e, s.builder.Vectors)
 	if problem != nil {
@@ -94,8 +116,7 @@ func (s *stager) add(e *events.Event, origin int64) error {
 func (s *stager) flush(rows arrow.RecordBatch) error {
 	converted, problem := s.convert(rows)
 	if problem == nil {
-		s.summer.Add(converted)
-		return s.file(s.keyer.join(converted, rows.Columns()[converted.NumCols():]))
+		return s.thinner.add(s.keyer.join(converted, rows.Columns()[converted.NumCols():]))
 	}
 	s.convert = s.in.pair.Layout.NewConverter().Convert // the other is left in the middle of a column
 	if count := rows.NumRows(); count > 1 {
@@ -103,4 +124,19 @@ func (s *stager) flush(rows arrow.RecordBatch) error {
 	}
 	s.in.hold(batch.Integers(rows.Column(int(rows.NumCols())-1), nil)[0], problem)
 	return nil
+}
+
+// write fingerprints the table's own columns of some changes, and stages them.
+func (s *stager) write(changes arrow.RecordBatch) error {
+	own := len(s.in.pair.Layout.Columns)
+	s.summer.Add(array.NewRecordBatch(s.tableSchema, changes.Columns()[:own], changes.NumRows()))
+	return s.file(changes)
+}
+
+// finish stages what is still waiting.
+func (s *stager) finish() error {
+	if err := s.builder.Flush(); err != nil {
+		return err
+	}
+	return s.thinner.flush()
 }

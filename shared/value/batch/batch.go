@@ -103,13 +103,27 @@ func (b *Builder) Flush() error {
 	if b.rows == 0 {
 		return nil
 	}
+	return b.emit(b.Take())
+}
+
+// Hold adds a whole batch with the Builder's columns, however many rows are collected already, and gives the size of them all.
+func (b *Builder) Hold(rows arrow.RecordBatch) (bytes int) {
+	for i, values := range rows.Columns() {
+		b.bytes += b.Vectors[i].AppendFrom(values, 0, values.Len())
+	}
+	b.rows += int(rows.NumRows())
+	return b.bytes
+}
+
+// Take gives the rows collected so far, valid until the next is added, in place of emitting them.
+func (b *Builder) Take() arrow.RecordBatch {
 	arrays := make([]arrow.Array, len(b.Vectors))
 	for i := range b.Vectors {
 		arrays[i] = b.Vectors[i].Take()
 	}
 	rows := b.rows
 	b.rows, b.bytes = 0, 0
-	return b.emit(array.NewRecordBatch(b.schema, arrays, int64(rows)))
+	return array.NewRecordBatch(b.schema, arrays, int64(rows))
 }
 
 // Size is the memory that a batch's values take, in bytes.

@@ -27,6 +27,7 @@ type Vector struct {
 	offsets   []int32
 	nullRows  []int32
 	validity  []byte
+	nulls     Nulls
 }
 
 // NewVector starts an empty column.
@@ -105,36 +106,6 @@ func (v *Vector) AppendFixed(values []byte, null []int32) {
 
 // Width is the bytes that a value takes, or 0 for text and binary.
 func (v *Vector) Width() int { return v.width }
-
-// AppendFrom adds the rows from first up to end of an array of the same type, and gives their size.
-func (v *Vector) AppendFrom(values arrow.Array, first, end int) int {
-	before, rows := len(v.values), v.rows
-	switch typed := values.(type) {
-	case *array.String:
-		for row := first; row < end; row++ {
-			v.AppendString(typed.Value(row))
-		}
-	case *array.Binary:
-		for row := first; row < end; row++ {
-			v.AppendBytes(typed.Value(row))
-		}
-	case *array.Boolean:
-		for row := first; row < end; row++ {
-			v.AppendBool(typed.Value(row))
-		}
-	default:
-		data := values.Data()
-		v.AppendFixed(data.Buffers()[1].Bytes()[(data.Offset()+first)*v.width:(data.Offset()+end)*v.width], nil)
-	}
-	if values.NullN() > 0 {
-		for row := first; row < end; row++ {
-			if values.IsNull(row) {
-				v.nullRows = append(v.nullRows, int32(rows+row-first))
-			}
-		}
-	}
-	return len(v.values) - before
-}
 
 // Take gives the values as an array and empties the Vector. The array is valid until the next append.
 func (v *Vector) Take() arrow.Array {

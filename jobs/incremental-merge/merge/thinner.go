@@ -1,0 +1,95 @@
+package merge
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/dualrun/dualrun/shared/sql/sqlgen"
+	"github.com/dualrun/dualrun/shared/value/batch"
+	"github.com/dualrun/dualrun/shared/value/schema"
+)
+
+// thinnerBytes is how much of a stream each reader looks at together.
+const thinnerBytes = 16 << 20
+
+// thinner leaves out the changes that a later one nearby overwrites, so that a busy row is staged once.
+// It decides nothing: whatever the table's history holds, the warehouse would not have chosen those changes.
+type thinner struct {
+	waiting, thinned *batch.Builder
+	emit             batch.Emit
+	bytes            int // of those waiting
+
+	latest  map[string]int32
+	dropped []bool
+	kept    []int32
+}
+
+func newThinner(columns schema.Columns, emit batch.Emit) *thinner {
+	return &thinner{waiting: batch.NewBuilder(columns, nil), thinned: batch.NewBuilder(columns, emit), emit: emit, latest: map[string]int32{}}
+}
+
+func (t *thinner) add(changes arrow.RecordBatch) error {
+	if batch.Size(changes) > batch.LongBytes { // not worth two more copies
+		return t.emit(changes)
+	}
+	if t.bytes = t.waiting.Hold(changes); t.bytes < thinnerBytes {
+		return nil
+	}
+	return t.flush()
+}
+
+func (t *thinner) flush() error {
+	changes := t.waiting.Take()
+	t.bytes = 0
+	if err := t.thinned.AddRows(changes, t.needed(changesIn(changes.Columns()))); err != nil {
+		return err
+	}
+	return t.thinned.Flush()
+}
+
+// needed gives the rows that have to be staged.
+func (t *thinner) needed(c changeArrays) []int32 {
+	defer clear(t.latest)
+	t.dropped = append(t.dropped[:0], make([]bool, c.key.Len())...)
+	for row := range c.key.Len() {
+		// A backfilled row goes by its time, and a delete is how the merge finds a row that has changed its partition.
+		if c.position.Value(row) < sqlgen.Logged || c.deleted.Value(row) {
+			continue
+		}
+		later := row
+		if known, isKnown := t.latest[c.key.Value(row)]; isKnown {
+			earlier := int(known)
+			if c.position.Value(earlier) > c.position.Value(later) {
+				earlier, later = later, earlier
+			}
+			t.dropped[earlier] = c.overwrites(later, earlier)
+		}
+		if later == row {
+			t.latest[c.key.Value(row)] = int32(row)
+		}
+	}
+	t.kept = t.kept[:0]
+	for row, dropped := range t.dropped {
+		if !dropped {
+			t.kept = append(t.kept, int32(row))
+		}
+	}
+	return t.kept
+}
+
+// changeArrays are some of the sqlgen.ChangeColumns with which staged changes end.
+type changeArrays struct {
+	key, position, unchanged *array.String
+	time                     *array.Int64
+	deleted                  *array.Boolean
+}
+
+func changesIn(columns []arrow.Array) changeArrays {
+	own := columns[len(columns)-len(sqlgen.ChangeColumns):]
+	return changeArrays{key: own[0].(*array.String), position: own[1].(*array.String), time: own[2].(*array.Int64), deleted: own[3].(*array.Boolean), unchanged: own[4].(*array.String)}
+}
+
+// overwrites reports a change that has every column, and is the later one by either measure.
+func (c changeArrays) overwrites(later, earlier int) bool {
+	return c.unchanged.ValueLen(later) == 0 && c.position.Value(later) > c.position.Value(earlier) && c.time.Value(later) >= c.time.Value(earlier)
+}

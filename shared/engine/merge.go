@@ -24,6 +24,8 @@ type MergeLimits struct {
 	Days int64
 	// NoUpdates has rows deleted and inserted instead.
 	NoUpdates bool
+	// OneQueryAtATime is set where each query takes every processor, so that several only wait for each other.
+	OneQueryAtATime bool
 }
 
 // Lacking sorts out the wanted columns that a table does not have, and those that it has too narrow.

@@ -144,7 +144,11 @@ func (u *Upsert) touched(ctx context.Context, deletes bool) (schema.Selection, e
 func (u *Upsert) measure(ctx context.Context) error {
 	removedRows, keptRows := u.sql.Split()
 	var sums [3]fingerprint.Chunks
-	err := parallel.Each(ctx, len(sums), []sqlgen.Summary{removedRows, keptRows, u.sql.Added()}, func(ctx context.Context, i int, rows sqlgen.Summary) (err error) {
+	atOnce := len(sums)
+	if u.merger.Limits().OneQueryAtATime {
+		atOnce = 1
+	}
+	err := parallel.Each(ctx, atOnce, []sqlgen.Summary{removedRows, keptRows, u.sql.Added()}, func(ctx context.Context, i int, rows sqlgen.Summary) (err error) {
 		sums[i], err = u.publisher.Target.Summarize(ctx, rows)
 		return err
 	})

@@ -72,7 +72,7 @@ func (t *Target) Rearrange(ctx context.Context, write engine.Write) error {
 // Limits implements engine.Merger. When its planner hands it the rows in another order than they are
 // stored in, DuckDB takes minutes over an update that a delete and an insert do in a second.
 func (t *Target) Limits() engine.MergeLimits {
-	return engine.MergeLimits{Days: math.MaxInt64, NoUpdates: true}
+	return engine.MergeLimits{Days: math.MaxInt64, NoUpdates: true, OneQueryAtATime: true}
 }
 
 var _ sqlgen.RowPicker = dialect{}

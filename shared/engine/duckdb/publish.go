@@ -75,8 +75,17 @@ func (t *Target) Commit(ctx context.Context, write engine.Write, statements []st
 	if !due {
 		return err
 	}
+	if write.Stamp.Epoch%writesPerVacuum == 0 {
+		t.allowVacuum()
+	}
 	return t.alter(ctx, append(statements, t.commenting(next)), func() { t.objects[folded(next.name)] = next })
 }
+
+// To close a gap of any size, a checkpoint rewrites up to three row groups. So gaps are left to gather over some writes.
+const writesPerVacuum = 8
+
+// allowVacuum lasts until the file is closed. Failing only wastes space.
+func (t *Target) allowVacuum() { _, _ = t.db.Exec("RESET GLOBAL max_vacuum_tasks") }
 
 // stamped gives a table as a write leaves it. The write is not due if its stamp is there already. It needs t.mu.
 func (t *Target) stamped(ctx context.Context, write engine.Write) (next object, due bool, err error) {

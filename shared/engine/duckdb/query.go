@@ -44,6 +44,7 @@ func (t *Target) Query(ctx context.Context, statement string, row engine.RowFunc
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.objects, t.tenure = nil, rand.Text()
+	t.allowVacuum()
 	rows, err := t.db.QueryContext(ctx, statement) //nolint:rowserrcheck // EachRow checks it
 	if err == nil {
 		err = engine.EachRow(rows, row)

@@ -145,7 +145,7 @@ func (t *Target) transact(ctx context.Context, statements ...string) error {
 	if len(statements) > 1 { // one is a transaction by itself
 		statements = slices.Concat([]string{"BEGIN"}, statements, []string{"COMMIT"})
 	}
-	return t.translate(t.execute(ctx, strings.Join(statements, "\n;")))
+	return t.translate(t.whileFlushing(func() error { return t.execute(ctx, strings.Join(statements, "\n;")) }))
 }
 
 // alter runs statements that change the catalog, and then has mirror make that change in t.objects. It needs t.mu, and a lookUp before it.

@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"testing"
@@ -50,4 +51,27 @@ func TestAFailedStatementUndoesThoseBeforeIt(t *testing.T) {
 	count, err := engine.Count(t.Context(), target.dialect, target.Query, "FROM t")
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, count)
+}
+
+func TestDeletedRowsAreVacuumedWithinAFewWrites(t *testing.T) {
+	const rows = 300_000
+	write := engine.Write{Stamp: engine.Stamp{State: "s"}}
+	write.Table.Name = schema.Name{Schema: "main", Table: "t"}
+	folder := t.TempDir()
+	first := openIn(t, folder)
+	require.NoError(t, first.transact(t.Context(), fmt.Sprintf("CREATE TABLE t AS FROM range(%d)", rows)))
+	require.NoError(t, first.Close())
+
+	var stored []int64
+	for write.Stamp.Epoch < writesPerVacuum {
+		write.After = write.Stamp.Epoch
+		write.Stamp.Epoch++
+		target := openIn(t, folder)
+		require.NoError(t, target.Commit(t.Context(), write, []string{"DELETE FROM t WHERE range % 10 > 0"}))
+		target.leaveNote()
+		require.NoError(t, engine.EachInteger(t.Context(), target.Query, "SELECT estimated_size FROM duckdb_tables()", func(count *int64) { stored = append(stored, *count) }))
+		require.NoError(t, target.Close())
+	}
+	assert.EqualValues(t, rows, stored[0])
+	assert.EqualValues(t, rows/10, stored[writesPerVacuum-1])
 }

@@ -34,7 +34,7 @@ func bytesOf(files []string) (size int64) {
 func (t *Target) creating(name schema.Name, write engine.Write) string {
 	content := sqlgen.Definitions(t.dialect, write.Table.Columns, typeName)
 	if len(write.Files) > 0 {
-		content = "AS " + t.selecting(write)
+		content = "(" + sqlgen.List(write.Table.Columns.Names(), t.dialect.Identifier) + ") AS " + t.selecting(write)
 	}
 	return "CREATE OR REPLACE TABLE " + t.dialect.Table(name) + " " + content
 }
@@ -54,7 +54,7 @@ var globCharacter = regexp.MustCompile(`[*?\[]`)
 func (t *Target) selecting(write engine.Write) string {
 	values := make([]string, len(write.Table.Columns))
 	for i, column := range write.Table.Columns {
-		values[i] = valueOf(fmt.Sprint("#", i+1), column.Type) + " AS " + t.dialect.Identifier(column.Name)
+		values[i] = valueOf(fmt.Sprint("#", i+1), column.Type)
 	}
 	files := sqlgen.List(write.Files, func(path string) string { return sqlgen.Literal(globCharacter.ReplaceAllString(path, "[$0]")) })
 	return fmt.Sprintf("SELECT %s FROM read_parquet([%s], hive_partitioning = false)", strings.Join(values, ", "), files)

@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/dualrun/dualrun/shared/base/fault"
@@ -29,7 +30,7 @@ func (t *Target) Stage(ctx context.Context, write engine.Write) (schema.Name, er
 	}
 	statements := []string{t.creating(scratch, write)}
 	if size := bytesOf(write.Files); size < smallBytes {
-		t.small.Store(scratch, true)
+		t.small.Store(scratch, write.Table.Columns)
 	} else if size >= largeBytes {
 		statements = t.creatingLarge(scratch, write)
 	}
@@ -55,16 +56,16 @@ func (t *Target) Apply(ctx context.Context, write engine.Write, staged schema.Na
 	if !due {
 		return err
 	}
-	var statements []string
-	if _, exists := t.objects[folded(name)]; exists {
-		statements = append(statements, "DROP TABLE "+table)
-	}
-	statements = append(statements, "ALTER TABLE "+scratch+" RENAME TO "+t.dialect.Identifier(name.Table), t.commenting(next))
-	return t.alter(ctx, statements, func() {
-		next.columns = t.objects[folded(staged)].columns
+	statements := []string{"ALTER TABLE " + scratch + " RENAME TO " + t.dialect.Identifier(name.Table), t.commenting(next)}
+	next.columns = t.objects[folded(staged)].columns
+	mirror := func() {
 		t.objects[folded(name)] = next
 		delete(t.objects, folded(staged))
-	})
+	}
+	if _, exists := t.objects[folded(name)]; exists {
+		return t.alter(ctx, slices.Insert(statements, 0, "DROP TABLE "+table), mirror)
+	}
+	return t.add(ctx, statements, mirror)
 }
 
 // Commit implements engine.Merger.

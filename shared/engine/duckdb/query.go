@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -29,11 +30,19 @@ func (t *Target) ReadRows(ctx context.Context, rows sqlgen.Summary, streams engi
 	for i, stream := range streams {
 		builders[i] = batch.NewBuilder(rows.Columns, stream)
 	}
-	query := "SELECT " + sqlgen.List(rows.Columns, value) + " " + rows.From(t.dialect)
-	if _, isSmall := t.small.Load(rows.Table); isSmall {
-		return t.translate(t.execute(ctx, query, builders[0]))
+	values, from := sqlgen.List(rows.Columns, value), rows.From(t.dialect)
+	staged, isSmall := t.small.Load(rows.Table)
+	if !isSmall {
+		return t.translate(t.stream(ctx, "SELECT "+values+" "+from, builders...))
 	}
-	return t.translate(t.stream(ctx, query, builders...))
+	if slices.EqualFunc(staged.(schema.Columns), rows.Columns, isReadAsStored) {
+		values = rows.AllValues() // parsing the casts would take as long as all the rest
+	}
+	return t.translate(t.execute(ctx, "SELECT "+values+" "+from, builders[0]))
+}
+
+func isReadAsStored(stored, read schema.Column) bool {
+	return stored.Name == read.Name && stored.Type == read.Type && read.Type.Shape == ""
 }
 
 // Query implements engine.Warehouse.

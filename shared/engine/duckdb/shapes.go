@@ -89,5 +89,5 @@ func valueOf(text string, t schema.Type) string {
 	} else if t.Shape == schema.Interval {
 		return strings.ReplaceAll(intervalValue, "@", text)
 	}
-	return "CAST(" + text + " AS " + typeName(t) + ")"
+	return text + "::" + typeName(t)
 }

@@ -31,7 +31,7 @@ type Target struct {
 	objects map[schema.Name]object
 	// schemas are some that exist, and are as old as objects.
 	schemas map[string]bool
-	// small has the scratch tables whose rows can be read all at once.
+	// small has the columns of the scratch tables whose rows can be read all at once.
 	small sync.Map
 	// tenure changes whenever the file may have been written to other than through a stamp.
 	tenure string
@@ -151,6 +151,20 @@ func (t *Target) transact(ctx context.Context, statements ...string) error {
 // alter runs statements that change the catalog, and then has mirror make that change in t.objects. It needs t.mu, and a lookUp before it.
 func (t *Target) alter(ctx context.Context, statements []string, mirror func()) error {
 	if err := t.transact(ctx, statements...); err != nil || t.dryRun {
+		t.objects = nil
+		return err
+	}
+	mirror()
+	return nil
+}
+
+// add is alter for statements that take a name which is free. DuckDB lets only one writer have it,
+// so other tables need not wait for t.mu while this one waits for the disk.
+func (t *Target) add(ctx context.Context, statements []string, mirror func()) error {
+	t.mu.Unlock()
+	err := t.transact(ctx, statements...)
+	t.mu.Lock()
+	if err != nil || t.dryRun || t.objects == nil {
 		t.objects = nil
 		return err
 	}

@@ -43,13 +43,21 @@ func (l *Leaf) AppendAll(into *batch.Vector, defined byte, stored *schema.Type, 
 		into.AppendFixed(unsafecast.Slice[byte](values), nil)
 		return 8 * len(values)
 	}
+	kind := into.Type.Kind
+	isInteger, isText, isDecimal := kind == schema.Int64 || kind.HasDays(), stored.Kind == schema.String, kind == schema.Decimal
 	for _, level := range l.Def {
-		switch kind := into.Type.Kind; {
+		switch {
 		case level < defined:
 			into.AppendNull()
 			continue
-		case kind == schema.Int64, kind.HasDays():
+		case isInteger:
 			into.AppendInt(values[0])
+			size += 8
+		case isText:
+			into.AppendBytes(l.Bytes(values[0]))
+			size += int(uint32(values[0]))
+		case isDecimal:
+			into.AppendDecimal(l.decimal128(values[0], stored))
 			size += 8
 		default:
 			size += l.AppendTo(into, values[0], stored, scratch)

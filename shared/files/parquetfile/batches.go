@@ -187,15 +187,25 @@ func (w *writtenLeaf) appendValues(plain []byte, values arrow.Array, first int, 
 	switch w.physical {
 	case format.Int32:
 		return appendLowWords[uint32](plain, data, size/4, rows)
-	case format.FixedLenByteArray: // big-endian, where Arrow is little-endian
-		for _, row := range rows {
-			for at := w.width - 1; at >= 0; at-- {
-				plain = append(plain, data[int(row)*size+at])
-			}
-		}
-		return plain
+	case format.FixedLenByteArray:
+		return appendBigEndian(plain, unsafecast.Slice[uint64](data), size/8, w.width, rows)
 	}
 	return appendLowWords[uint64](plain, data, size/8, rows)
+}
+
+// appendBigEndian takes the lowest bytes of each value, where Arrow has the lowest word first.
+func appendBigEndian(plain []byte, words []uint64, wordsPerValue, width int, rows []int32) []byte {
+	top := (width - 1) / 8
+	unused := 8*(top+1) - width // bytes of the top word
+	for _, row := range rows {
+		value := words[int(row)*wordsPerValue:]
+		plain = binary.BigEndian.AppendUint64(plain, value[top]<<(8*unused))
+		plain = plain[:len(plain)-unused]
+		for at := top - 1; at >= 0; at-- {
+			plain = binary.BigEndian.AppendUint64(plain, value[at])
+		}
+	}
+	return plain
 }
 
 // appendLowWords takes the first word of each value, which is all of a decimal that fits its precision.

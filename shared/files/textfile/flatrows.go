@@ -44,7 +44,7 @@ func (o *objects) eachFlatRow(w window, row func(*objects) error) (rest io.Reade
 		w.data = after
 		o.line++
 	}
-	o.tokens = nil
+	o.tokens, o.namesAsBefore = nil, false
 	rest = strings.NewReader(w.data)
 	if err != nil {
 		return io.MultiReader(rest, failing{err})
@@ -66,8 +66,9 @@ func (o *objects) splitFlat(line string) bool {
 	if last < 1 || line[0] != '{' || line[last] != '}' {
 		return false
 	}
-	o.tokens = o.tokens[:0]
-	for at, name := 1, &o.names.start; ; {
+	tokens, before, asBefore := o.tokens, len(o.tokens), true
+	o.scanner.Escaped = false
+	for count, at, name := 0, 1, &o.names.start; ; count++ {
 		at = skipSpace(line, at)
 		if next := name.follower; next != nil && strings.HasPrefix(line[at:], next.written) {
 			name = next
@@ -85,8 +86,12 @@ func (o *objects) splitFlat(line string) bool {
 		if end == 0 {
 			return false
 		}
-		o.tokens = append(o.tokens, token{name: name, value: line[at:end]})
+		if count == len(tokens) || tokens[count].name != name {
+			tokens, asBefore = append(tokens[:count], token{name: name}), false
+		}
+		tokens[count].value = line[at:end]
 		if line[end] != ',' {
+			o.tokens, o.namesAsBefore = tokens[:count+1], asBefore && count+1 == before
 			return end == last && utf8.ValidString(line)
 		}
 		at = end + 1

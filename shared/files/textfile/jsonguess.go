@@ -20,11 +20,12 @@ type expectation struct {
 func (s *seenObjects) readOn(r *Reader, w window, _ bool, shape *Shape, builder *column.Builder) (findings, error) {
 	rows, root, later := jsonRows{r, builder}, newSlot(builder.Root, shape), newSeenObjects(r)
 	var expectations members[expectation]
+	var order rowOrder
 	_, err := r.eachObject(w, 1, &root.members.names, func(o *objects) error {
 		if o.tokens == nil {
 			return errWrongGuess
 		}
-		if rows.object(o, root, 0); o.err != nil {
+		if rows.row(o, root, &order); o.err != nil {
 			return o.err
 		}
 		for i := range o.tokens {

@@ -49,8 +49,9 @@ type jsonRows struct {
 
 func (r *Reader) readJSON(w window, piece column.Piece, shape *Shape, builder *column.Builder) error {
 	rows, root := jsonRows{r, builder}, newSlot(builder.Root, shape)
+	var order rowOrder
 	_, err := r.eachObject(w, piece.LinesBefore+1, &root.members.names, func(o *objects) error {
-		if rows.object(o, root, 0); o.err != nil {
+		if rows.row(o, root, &order); o.err != nil {
 			return o.err
 		}
 		return builder.EndRow()
@@ -123,7 +124,7 @@ func (j jsonRows) scalar(o *objects, s *slot, rep byte, written string) (usual b
 	}
 	text, quoted := written, written[0] == '"'
 	if quoted && !s.JSON {
-		text = o.text(written)
+		text = o.valueText(written)
 	}
 	value, usual, ok := j.Leaf(s.Node).ParseUsual(text, &s.Type, &s.style)
 	switch {

@@ -29,6 +29,8 @@ type objects struct {
 	// tokens, if there are any, are those of a flat row, and stand in for the decoder.
 	tokens []token
 	taken  int
+	// namesAsBefore is set for a flat row with the same names as the one before it, in the same order.
+	namesAsBefore bool
 	// names are those of the rows' own members.
 	names *names
 }
@@ -135,6 +137,14 @@ func (o *objects) decodeValue() string {
 		o.check(err)
 	}
 	return unsafecast.String(written)
+}
+
+// valueText is text for a member's value, of which a flat row has told already whether it has escapes.
+func (o *objects) valueText(written string) string {
+	if o.tokens != nil && !o.scanner.Escaped {
+		return written[1 : len(written)-1]
+	}
+	return o.text(written)
 }
 
 // text gives the characters of a string that value gave, valid as long as that is.

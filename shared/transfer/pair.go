@@ -39,8 +39,8 @@ type Pair struct {
 	TargetFilter string
 	// Clues are what reading and summing take besides the sums.
 	Clues fingerprint.Clues
-	// NeverResumed is set where no later attempt will take up what this one stages.
-	NeverResumed bool
+	// Unsynced is set where little is lost if a crash of the machine takes the staged files with it.
+	Unsynced bool
 
 	// Version is the source's, if the table is large enough for that to matter.
 	Version string

@@ -89,7 +89,7 @@ func (p Publisher) publish(ctx context.Context, change Change) error {
 	if err == nil {
 		err = p.verify(ctx, write, staged)
 	} else if change.Resumed && !fault.IsRefusal(err) {
-		err = fmt.Errorf("%w; if this recurs, a staged file may be damaged, so remove %s and run again", err, p.State.URI(p.Staging()))
+		err = p.doubtInherited(ctx, err)
 	}
 	if err == nil && change.Load {
 		write.Axis, write.Chunks, err = p.rechunk(ctx, write, staged)
@@ -109,6 +109,15 @@ func (p Publisher) publish(ctx context.Context, change Change) error {
 		return fault.Interrupt("%w; run again", err)
 	}
 	return err
+}
+
+// doubtInherited takes the failure to load files that another attempt has staged.
+func (p Publisher) doubtInherited(ctx context.Context, err error) error {
+	if p.Unsynced && !p.State.Remote() && ctx.Err() == nil && !fault.IsInterruption(err) {
+		p.ClearStaging(ctx)
+		return fault.Interrupt("%w; a crash may have cut a staged file short, so run again to stage the table anew", err)
+	}
+	return fmt.Errorf("%w; if this recurs, a staged file may be damaged, so remove %s and run again", err, p.State.URI(p.Staging()))
 }
 
 // ErrNotInPlace means that nothing was published from the source's own files, and that staged ones may do better.

@@ -165,7 +165,7 @@ func (r Reader) readPart(ctx context.Context, part engine.Part, axis schema.Axis
 func (r Reader) StageFile(ctx context.Context, output Output, produce func(batch.Emit) error) ([]string, error) {
 	name := output.Folder + "/" + strings.ToLower(rand.Text()) + ".parquet"
 	store := r.State
-	if r.NeverResumed {
+	if r.Unsynced {
 		store = storage.Unsynced(store)
 	}
 	return []string{name}, store.Stream(ctx, name, func(w io.Writer) error {

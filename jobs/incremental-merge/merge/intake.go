@@ -102,7 +102,7 @@ func (in *intake) hold(origin int64, problem error) {
 
 func (in *intake) stage(ctx context.Context) error {
 	defer meter.From(ctx).Phase("extract")()
-	in.pair.NeverResumed = true
+	in.pair.Unsynced = true // nothing resumes a merge
 	group, ctx := parallel.NewGroup(ctx)
 	for _, read := range in.feed.readers(ctx, in.files, in.pair.Readers) {
 		group.Go(func() error {

@@ -38,7 +38,7 @@ func extract(ctx context.Context, pair *transfer.Pair) (transfer.Change, error) 
 	}
 	records, filesFolder := pair.State, folder
 	if size := pair.Snapshot.Table().Bytes; size > 0 && size < smallTableBytes && !pair.Entry.Split {
-		records, filesFolder, pair.NeverResumed = storage.Rehearsal{Store: records}, pair.Staging(), true
+		records, filesFolder = storage.Rehearsal{Store: records}, pair.Staging()
 	}
 	m, err := storage.Agree(ctx, records, folder+"/manifest.json", func() (manifest, error) { return newManifest(ctx, pair) })
 	if err != nil {
@@ -51,6 +51,7 @@ func extract(ctx context.Context, pair *transfer.Pair) (transfer.Change, error) 
 		return transfer.Change{}, errors.New("each of several slices would have to confirm the guess")
 	}
 
+	pair.Unsynced = len(m.Slices) == 1 && !pair.Entry.Split
 	staged := &checkpoints{pair: pair, records: records, folder: folder, cut: plan.Digest(m), slices: make([]checkpoint, len(m.Slices))}
 	err = parallel.Each(ctx, pair.Readers, m.Slices, func(ctx context.Context, i int, slice schema.Selection) error {
 		if !pair.Reader().Mine(i) {

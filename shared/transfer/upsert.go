@@ -50,14 +50,16 @@ type Upsert struct {
 	sql       sqlgen.Merge
 	// changing has the chunks that lose or gain a row.
 	changing fingerprint.Chunks
+	// deletes is set if some staged change is one.
+	deletes bool
 }
 
 // Prepare loads staged files with ChangeColumns, checks them against their fingerprints, and works
 // out what they do to the table. It reads only the chunks that they touch, and the keys of the others.
 func (p Publisher) Prepare(ctx context.Context, rows Rows, deletes bool, history *sqlgen.History) (*Upsert, error) {
 	u := p.newUpsert(rows, history)
-	touched := func(ctx context.Context) (schema.Selection, error) { return u.touched(ctx, deletes) }
-	if err := u.resolve(ctx, touched); err != nil {
+	u.deletes = deletes
+	if err := u.resolve(ctx, u.touched); err != nil {
 		u.Close(ctx)
 		return nil, err
 	}
@@ -125,7 +127,7 @@ func (u *Upsert) stage(ctx context.Context) (err error) {
 }
 
 // touched selects the chunks that rows go to, and those that they leave.
-func (u *Upsert) touched(ctx context.Context, deletes bool) (schema.Selection, error) {
+func (u *Upsert) touched(ctx context.Context) (schema.Selection, error) {
 	p, target := u.publisher, u.sql.Target
 	if history := u.sql.History; target.Axis.Column == "" || history != nil && history.Truncating {
 		return schema.Selection{}, nil
@@ -133,7 +135,7 @@ func (u *Upsert) touched(ctx context.Context, deletes bool) (schema.Selection, e
 	inKey := slices.Contains(u.sql.Key, target.Axis.Column)
 	fixed := p.Entry.Merge.PartitionFixed && target.Axis.Column == u.write.Table.Partition
 	queries := []string{u.sql.Chunks(inKey)}
-	if !inKey && (!fixed || deletes) { // a delete tells only its key
+	if !inKey && (!fixed || u.deletes) { // a delete tells only its key
 		queries = append(queries, u.sql.FormerChunks(fixed))
 	}
 	chunks := fingerprint.Chunks{Shift: target.Shift}
@@ -144,11 +146,17 @@ func (u *Upsert) touched(ctx context.Context, deletes bool) (schema.Selection, e
 func (u *Upsert) measure(ctx context.Context) error {
 	removedRows, keptRows := u.sql.Split()
 	var sums [3]fingerprint.Chunks
-	atOnce := len(sums)
+	queries := []sqlgen.Summary{removedRows, keptRows}
+	if u.addsAllStaged() {
+		sums[2] = fingerprint.Chunks{Shift: u.sql.Target.Shift}.Plus(u.write.Chunks)
+	} else {
+		queries = append(queries, u.sql.Added())
+	}
+	atOnce := len(queries)
 	if u.merger.Limits().OneQueryAtATime {
 		atOnce = 1
 	}
-	err := parallel.Each(ctx, atOnce, []sqlgen.Summary{removedRows, keptRows, u.sql.Added()}, func(ctx context.Context, i int, rows sqlgen.Summary) (err error) {
+	err := parallel.Each(ctx, atOnce, queries, func(ctx context.Context, i int, rows sqlgen.Summary) (err error) {
 		sums[i], err = u.publisher.Target.Summarize(ctx, rows)
 		return err
 	})
@@ -165,6 +173,13 @@ func (u *Upsert) measure(ctx context.Context) error {
 	u.Drifted = len(fingerprint.Differences(u.Before.Within(touched), removed))
 	u.Before, u.After = u.Before.Replaced(touched, removed), u.Before.Replaced(touched, added)
 	return nil
+}
+
+// addsAllStaged reports that each staged change becomes a row as it is, so that their verified fingerprints are those of the added rows.
+func (u *Upsert) addsAllStaged() bool {
+	staged, history := u.write.Chunks, u.sql.History
+	whole := !u.deletes && (history == nil || len(history.Partial) == 0)
+	return whole && u.Keys == staged.Total().Rows && staged.Shift <= u.sql.Target.Shift
 }
 
 // Commit changes the table, its history and its stamp in one step. Standing is the table's before that.

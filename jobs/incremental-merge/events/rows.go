@@ -182,7 +182,10 @@ func (r *Rows) Append(e *Event, into []batch.Vector) (size int, err error) {
 			}
 			r.Unchanged, r.Partial[i] = append(r.Unchanged, sqlgen.UnchangedMark(i)...), true
 		default:
-			declared := e.fields[r.names[i]]
+			var declared *field
+			if e.fields != nil { // even a nil map costs a call
+				declared = e.fields[r.names[i]]
+			}
 			if declared != nil && declared.kind == schema.Decimal {
 				r.noteWider(c, declared.columnType())
 			}

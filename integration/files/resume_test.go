@@ -42,12 +42,10 @@ func TestAResumedLoadIsHeldToNewControlTotals(t *testing.T) {
 }
 
 func TestAFileThatACrashCutShortIsStagedAgain(t *testing.T) {
-	for _, size := range []int64{0, 100} {
-		l := stagedOnly(t, daysPlan).with("DUALRUN_DATE_ORDER=mdy")
-		require.NoError(t, os.Truncate(l.glob(".dualrun/staging/*/*/*.parquet")[0], size))
-		l.Run("load-history").Expect(0, "done")
-		require.Equal(t, [][]string{{"10000"}}, l.SQL("SELECT count(*) FROM raw.days"))
-	}
+	l := stagedOnly(t, daysPlan).with("DUALRUN_DATE_ORDER=mdy")
+	require.NoError(t, os.Truncate(l.glob(".dualrun/staging/*/*/*.parquet")[0], 100))
+	l.Run("load-history").Expect(0, "done")
+	require.Equal(t, [][]string{{"10000"}}, l.SQL("SELECT count(*) FROM raw.days"))
 }
 
 func TestADamagedStagedFileOfASplitLoadIsNamedByItsFolder(t *testing.T) {

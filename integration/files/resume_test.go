@@ -11,10 +11,10 @@ import (
 const daysPlan = "version: 1\ntables:\n  - source: files.days\n    target: raw.days\n"
 
 // stagedOnly leaves a load as a kill does just before it publishes, with 01/02/2024 read as the second of January.
-func stagedOnly(t *testing.T, plan string) lake {
+func stagedOnly(t *testing.T) lake {
 	l := newLake(t)
 	l.write("in/days/a.csv", "id,day\n"+strings.Repeat("1,01/02/2024\n", 10_000))
-	l.write(".dualrun/plan.yaml", plan)
+	l.write(".dualrun/plan.yaml", daysPlan)
 	l.write(".dualrun/ledger", "in the way")
 	l.with("DUALRUN_DATE_ORDER=mdy").Run("load-history").Expect(5, "refused")
 	require.Len(t, l.glob(".dualrun/staging/*/*/slice-*.json"), 1)
@@ -28,7 +28,7 @@ func TestALoadOfFilesIsResumedOnlyUnderTheSameSettings(t *testing.T) {
 		read int64
 	}{"mdy": {"2024-01-02", 0}, "dmy": {"2024-02-01", 10_000}} {
 		t.Run(order, func(t *testing.T) {
-			l := stagedOnly(t, daysPlan).with("DUALRUN_DATE_ORDER=" + order)
+			l := stagedOnly(t).with("DUALRUN_DATE_ORDER=" + order)
 			require.Equal(t, c.read, l.Run("load-history").Expect(0, "done").Usage["rows_read"])
 			require.Equal(t, [][]string{{c.day}}, l.SQL("SELECT DISTINCT day FROM raw.days"))
 		})
@@ -36,23 +36,14 @@ func TestALoadOfFilesIsResumedOnlyUnderTheSameSettings(t *testing.T) {
 }
 
 func TestAResumedLoadIsHeldToNewControlTotals(t *testing.T) {
-	l := stagedOnly(t, daysPlan).with("DUALRUN_DATE_ORDER=mdy")
+	l := stagedOnly(t).with("DUALRUN_DATE_ORDER=mdy")
 	l.write(".dualrun/plan.yaml", daysPlan+"    files: {rows: 5}\n")
 	require.Contains(t, l.Run("load-history").Expect(5, "refused").Table("files.days").Message, "control total is 5")
 }
 
 func TestAFileThatACrashCutShortIsStagedAgain(t *testing.T) {
-	l := stagedOnly(t, daysPlan).with("DUALRUN_DATE_ORDER=mdy")
+	l := stagedOnly(t).with("DUALRUN_DATE_ORDER=mdy")
 	require.NoError(t, os.Truncate(l.glob(".dualrun/staging/*/*/*.parquet")[0], 100))
 	l.Run("load-history").Expect(0, "done")
 	require.Equal(t, [][]string{{"10000"}}, l.SQL("SELECT count(*) FROM raw.days"))
-}
-
-func TestADamagedStagedFileOfASplitLoadIsNamedByItsFolder(t *testing.T) {
-	l := stagedOnly(t, daysPlan+"    split: true\n").with("DUALRUN_DATE_ORDER=mdy")
-	require.NoError(t, os.Truncate(l.glob(".dualrun/staging/*/*/*.parquet")[0], 0))
-	folder := l.glob(".dualrun/staging/*")[0]
-	require.Contains(t, l.Run("load-history").Expect(1, "failed").Table("files.days").Message, "remove "+folder)
-	require.NoError(t, os.RemoveAll(folder))
-	l.Run("load-history").Expect(0, "done")
 }

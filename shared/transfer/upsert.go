@@ -90,6 +90,11 @@ func (u *Upsert) resolve(ctx context.Context, touched func(context.Context) (sch
 	if u.sql.Target.Where, err = touched(ctx); err != nil {
 		return err
 	}
+	if repeats := u.sql.Repeats(); repeats != "" {
+		if err := engine.EachInteger(ctx, p.Target.Query, repeats, func(count *int64) { u.sql.Distinct = *count == 0 }); err != nil {
+			return err
+		}
+	}
 	if u.sql.Resolved, err = u.merger.Derive(ctx, u.write, u.sql.Resolve()); err != nil {
 		return err
 	}

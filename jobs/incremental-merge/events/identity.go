@@ -33,7 +33,10 @@ func (c *column) mixInto(hash uint64) uint64 {
 	case schema.Float64:
 		return mix(hash, math.Float64bits(c.float))
 	case schema.Decimal:
-		return mix(hash, maphash.Comparable(hashSeed, c.digits))
+		if c.digits.Negative {
+			hash = mix(hash, '-')
+		}
+		return mix(mix(hash, maphash.String(hashSeed, c.digits.Whole)), maphash.String(hashSeed, c.digits.Fraction))
 	}
 	return mix(hash, uint64(c.integer))
 }

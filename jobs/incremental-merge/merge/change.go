@@ -46,9 +46,6 @@ func (k *keyer) join(rows arrow.RecordBatch, changes []arrow.Array) arrow.Record
 	for i, at := range k.key {
 		key[i] = rows.Column(at)
 	}
-	k.hasher.Load(key)
-	for row := range int(rows.NumRows()) {
-		k.texts.AppendBytes(k.hasher.Text(row))
-	}
+	k.hasher.Texts(key, int(rows.NumRows()), k.texts.AppendBytes)
 	return array.NewRecordBatch(k.schema, slices.Concat(rows.Columns(), []arrow.Array{k.texts.Take()}, changes[1:]), rows.NumRows())
 }

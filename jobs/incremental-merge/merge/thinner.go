@@ -1,6 +1,9 @@
 package merge
 
 import (
+	"hash/maphash"
+	"math/bits"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -19,13 +22,13 @@ type thinner struct {
 	emit             batch.Emit
 	bytes            int // of those waiting
 
-	latest  map[string]int32
+	latest  latestRows
 	dropped []bool
 	kept    []int32
 }
 
 func newThinner(columns schema.Columns, emit batch.Emit) *thinner {
-	return &thinner{waiting: batch.NewBuilder(columns, nil), thinned: batch.NewBuilder(columns, emit), emit: emit, latest: map[string]int32{}}
+	return &thinner{waiting: batch.NewBuilder(columns, nil), thinned: batch.NewBuilder(columns, emit), emit: emit}
 }
 
 func (t *thinner) add(changes arrow.RecordBatch) error {
@@ -49,24 +52,22 @@ func (t *thinner) flush() error {
 
 // needed gives the rows that have to be staged.
 func (t *thinner) needed(c changeArrays) []int32 {
-	defer clear(t.latest)
+	t.latest.reset(c.key.Len())
 	t.dropped = append(t.dropped[:0], make([]bool, c.key.Len())...)
 	for row := range c.key.Len() {
 		// A backfilled row goes by its time, and a delete is how the merge finds a row that has changed its partition.
 		if c.position.Value(row) < sqlgen.Logged || c.deleted.Value(row) {
 			continue
 		}
-		later := row
-		if known, isKnown := t.latest[c.key.Value(row)]; isKnown {
-			earlier := int(known)
+		later, latest := row, t.latest.of(c.key, row)
+		if *latest != noRow {
+			earlier := int(*latest)
 			if c.position.Value(earlier) > c.position.Value(later) {
 				earlier, later = later, earlier
 			}
 			t.dropped[earlier] = c.overwrites(later, earlier)
 		}
-		if later == row {
-			t.latest[c.key.Value(row)] = int32(row)
-		}
+		*latest = int32(later)
 	}
 	t.kept = t.kept[:0]
 	for row, dropped := range t.dropped {
@@ -75,6 +76,30 @@ func (t *thinner) needed(c changeArrays) []int32 {
 		}
 	}
 	return t.kept
+}
+
+// latestRows has a row for each key. A map would hash each key twice, and keep it too.
+type latestRows []int32
+
+const noRow = -1
+
+var keySeed = maphash.MakeSeed()
+
+func (l *latestRows) reset(rows int) {
+	*l = (*l)[:0]
+	for range 2 << bits.Len(uint(rows)) {
+		*l = append(*l, noRow)
+	}
+}
+
+// of gives the place for a row's key.
+func (l latestRows) of(keys *array.String, row int) *int32 {
+	key := keys.Value(row)
+	for at := maphash.String(keySeed, key); ; at++ {
+		if known := &l[at&uint64(len(l)-1)]; *known == noRow || keys.Value(int(*known)) == key {
+			return known
+		}
+	}
 }
 
 // changeArrays are some of the sqlgen.ChangeColumns with which staged changes end.

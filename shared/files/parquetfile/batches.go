@@ -20,7 +20,7 @@ const (
 	// A page of every column. Few columns then stay in the processor's cache, and many still get pages worth their headers.
 	leastSegmentBytes, mostSegmentBytes, segmentBytesPerColumn = 512 << 10, 4 << 20, 32 << 10
 	// Before compression, since that is what a reader may have to hold.
-	batchGroupBytes = 32 << 20
+	batchGroupBytes = 16 << 20
 )
 
 // WriteBatches writes one file from the batches that produce emits. Such a file is read once, whole,

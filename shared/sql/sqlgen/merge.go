@@ -80,6 +80,7 @@ type Merge struct {
 	History *History // nil if every staged change is newer than the table; they then go by their time
 
 	Staged   schema.Name
+	Distinct bool        // no key is staged twice, as in a backfill, so there is no latest change to look for
 	Resolved schema.Name // holds the rows of Resolve
 }
 

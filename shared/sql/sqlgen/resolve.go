@@ -72,9 +72,20 @@ type RowPicker interface {
 	AtGreatest(value, by string) string
 }
 
+// Repeats counts the staged changes beyond one for each key. It is empty where asking costs more than it can save.
+func (m Merge) Repeats() string {
+	if _, picks := m.Dialect.(RowPicker); !picks {
+		return ""
+	}
+	return fmt.Sprintf("SELECT COUNT(*) - COUNT(DISTINCT %s) AS repeats FROM %s", keyColumn, m.Table(m.Staged))
+}
+
 // latestStaged is latest where only the staged columns are wanted. Rows makes the rows to choose among from the staged ones.
 func (m Merge) latestStaged(rows func(staged string) string, condition string, first ...string) string {
 	staged := m.Table(m.Staged)
+	if m.Distinct {
+		return fmt.Sprintf("(SELECT * FROM %s AS e WHERE %s)", rows(staged), condition)
+	}
 	picker, ok := m.Dialect.(RowPicker)
 	if !ok || slices.ContainsFunc(m.Target.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, picker.RowNumber()) }) {
 		return latest(rows(staged), condition, first...)

@@ -35,7 +35,7 @@ type Hasher struct {
 
 // Rows gives the hash of every row of the columns, valid until the next call.
 func (h *Hasher) Rows(columns []arrow.Array, rows int) []int64 {
-	h.Load(columns)
+	h.load(columns)
 	h.hashes = h.hashes[:0]
 	for first := 0; first < rows; first += rowsAtOnce {
 		texts := h.write(first, min(rowsAtOnce, rows-first))
@@ -61,18 +61,24 @@ func (h *Hasher) Rows(columns []arrow.Array, rows int) []int64 {
 	return h.hashes
 }
 
-// Text gives the canonical text of a row of the loaded columns, valid until the next call.
-func (h *Hasher) Text(row int) []byte { return h.write(row, 1)[0] }
+// Texts shows each row's canonical text, which is valid during the call only.
+func (h *Hasher) Texts(columns []arrow.Array, rows int, each func([]byte)) {
+	h.load(columns)
+	for first := 0; first < rows; first += rowsAtOnce {
+		for _, text := range h.write(first, min(rowsAtOnce, rows-first)) {
+			each(text)
+		}
+	}
+}
 
 // Canonical gives the text of one row.
 func Canonical(columns []arrow.Array, row int) string {
 	var h Hasher
-	h.Load(columns)
-	return string(h.Text(row))
+	h.load(columns)
+	return string(h.write(row, 1)[0])
 }
 
-// Load readies columns for Text.
-func (h *Hasher) Load(columns []arrow.Array) {
+func (h *Hasher) load(columns []arrow.Array) {
 	if len(h.fields) != len(columns) {
 		h.fields = make([]field, len(columns))
 	}

@@ -68,6 +68,23 @@ func SummarizeInGo(ctx context.Context, reader RowReader, summary sqlgen.Summary
 	return chunks, err
 }
 
+// ChecksumOf reads a summary's rows.
+func ChecksumOf(ctx context.Context, reader RowReader, summary sqlgen.Summary) (all batch.Checksum, err error) {
+	var summers []*batch.Checksummer
+	err = reader.ReadRows(ctx, summary, NewStreams(func() batch.Emit {
+		summer := new(batch.Checksummer)
+		summers = append(summers, summer)
+		return func(rows arrow.RecordBatch) error {
+			summer.Add(rows)
+			return nil
+		}
+	}))
+	for _, summer := range summers {
+		all = all.Plus(summer.Checksum)
+	}
+	return all, err
+}
+
 // SyntaxOnly is the Dialect of a target that runs none of our SQL.
 type SyntaxOnly struct{ sqlgen.Syntax }
 

@@ -209,7 +209,7 @@ func (p *Patch) stage(ctx context.Context, columns *Pair, rows Rows, axis schema
 	if p.scratch = append(p.scratch, staged); err != nil {
 		return write, staged, err
 	}
-	return write, staged, columns.Publisher().verify(ctx, write, staged)
+	return write, staged, columns.Publisher().verify(ctx, write, rows.Checksum, staged)
 }
 
 // Commit changes the table and its stamp in one step.

@@ -10,7 +10,6 @@ import (
 	"github.com/dualrun/dualrun/shared/engine"
 	"github.com/dualrun/dualrun/shared/plan"
 	"github.com/dualrun/dualrun/shared/proof/ledger"
-	"github.com/dualrun/dualrun/shared/sql/sqlgen"
 	"github.com/dualrun/dualrun/shared/value/fingerprint"
 	"github.com/dualrun/dualrun/shared/value/schema"
 )
@@ -87,7 +86,7 @@ func (p Publisher) publish(ctx context.Context, change Change) error {
 	staged, err := p.Target.Stage(ctx, write)
 	stop()
 	if err == nil {
-		err = p.verify(ctx, write, staged)
+		err = p.verify(ctx, write, change.Rows.Checksum, staged)
 	} else if change.Resumed && !fault.IsRefusal(err) {
 		err = p.doubtInherited(ctx, err)
 	}
@@ -122,20 +121,6 @@ func (p Publisher) doubtInherited(ctx context.Context, err error) error {
 
 // ErrNotInPlace means that nothing was published from the source's own files, and that staged ones may do better.
 var ErrNotInPlace = errors.New("the files cannot be loaded where they lie")
-
-var errDamaged = errors.New("the rows in the warehouse differ from those read from the source")
-
-func (p Publisher) verify(ctx context.Context, write engine.Write, staged schema.Name) error {
-	defer meter.From(ctx).Phase("verify")()
-	found, err := p.Target.Summarize(ctx, sqlgen.Summary{Table: staged, Columns: write.Table.Columns, Axis: write.Axis, Shift: write.Chunks.Shift})
-	if err != nil {
-		return err
-	}
-	if differing := fingerprint.Differences(write.Chunks, found); len(differing) > 0 {
-		return fmt.Errorf("%w in %d chunks, so nothing was published; run again, and please report it if it recurs", errDamaged, len(differing))
-	}
-	return nil
-}
 
 func (p Publisher) apply(ctx context.Context, change Change, write engine.Write, staged schema.Name) (err error) {
 	defer meter.From(ctx).Phase("publish")()

@@ -44,6 +44,8 @@ type Rows struct {
 	Changes convert.Changes    `json:"changed_by_rule,omitempty"`
 	Files   []string           `json:"files,omitempty"`  // objects in the state, if the rows were staged
 	Copies  []engine.Copy      `json:"copies,omitempty"` // in place of files
+	// Checksum is of those staged rows that this process has read, if the target hands over its rows.
+	Checksum batch.Checksum `json:"-"`
 }
 
 // Add counts other rows of the same table in.
@@ -53,6 +55,7 @@ func (r *Rows) Add(other Rows) {
 	}
 	r.Chunks.Merge(other.Chunks)
 	r.Changes.Add(other.Changes)
+	r.Checksum = r.Checksum.Plus(other.Checksum)
 	r.Files, r.Copies = append(r.Files, other.Files...), append(r.Copies, other.Copies...)
 }
 
@@ -141,7 +144,7 @@ func (r Reader) ReadInto(ctx context.Context, selection schema.Selection, axis s
 }
 
 func (r Reader) readPart(ctx context.Context, part engine.Part, axis schema.Axis, output Output) (rows Rows, err error) {
-	converter, summer := r.Layout.NewConverter(), fingerprint.NewSummer(axis)
+	converter, summer := r.Layout.NewConverter(), r.NewTally(axis, output.Folder != "")
 	summer.Take(r.Clues)
 	produce := func(emit batch.Emit) error {
 		write := func(rows arrow.RecordBatch, _ []int64) error { return emit(rows) }
@@ -157,7 +160,7 @@ func (r Reader) readPart(ctx context.Context, part engine.Part, axis schema.Axis
 	} else {
 		rows.Files, err = r.StageFile(ctx, output, produce)
 	}
-	rows.Chunks, rows.Changes = summer.Chunks, converter.Changes
+	rows.Chunks, rows.Checksum, rows.Changes = summer.Chunks, summer.Checksum(), converter.Changes
 	return rows, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/dualrun/dualrun/shared/plan"
 	"github.com/dualrun/dualrun/shared/proof/ledger"
 	"github.com/dualrun/dualrun/shared/sql/sqlgen"
+	"github.com/dualrun/dualrun/shared/value/batch"
 	"github.com/dualrun/dualrun/shared/value/fingerprint"
 	"github.com/dualrun/dualrun/shared/value/schema"
 )
@@ -47,6 +48,7 @@ type Upsert struct {
 	publisher Publisher
 	merger    engine.Merger
 	write     engine.Write
+	checksum  batch.Checksum
 	sql       sqlgen.Merge
 	// changing has the chunks that lose or gain a row.
 	changing fingerprint.Chunks
@@ -67,7 +69,7 @@ func (p Publisher) Prepare(ctx context.Context, rows Rows, deletes bool, history
 }
 
 func (p Publisher) newUpsert(rows Rows, history *sqlgen.History) *Upsert {
-	u := &Upsert{publisher: p, write: p.write(Change{Rows: rows, Axis: p.Axis()})}
+	u := &Upsert{publisher: p, checksum: rows.Checksum, write: p.write(Change{Rows: rows, Axis: p.Axis()})}
 	u.write.ID = plan.Digest(u.write.ID, rand.Text()) // nothing resumes it
 	u.sql = sqlgen.Merge{Dialect: p.Target.Dialect(), Key: p.Layout.TargetNames(p.Entry.Key...), History: history}
 	return u
@@ -128,7 +130,7 @@ func (u *Upsert) stage(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return p.verify(ctx, u.write, u.sql.Staged)
+	return p.verify(ctx, u.write, u.checksum, u.sql.Staged)
 }
 
 // touched selects the chunks that rows go to, and those that they leave.

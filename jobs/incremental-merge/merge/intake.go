@@ -130,7 +130,7 @@ func (in *intake) gather(s *stager, files []string) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if s.summer.Chunks.Total().Rows > 0 {
-		in.rows.Add(transfer.Rows{Chunks: s.summer.Chunks, Files: files})
+		in.rows.Add(transfer.Rows{Chunks: s.summer.Chunks, Checksum: s.summer.Checksum(), Files: files})
 	}
 	in.events, in.newest = in.events+s.events, in.newest.Later(s.newest)
 	in.deletes, in.backfilled, in.logged = in.deletes || s.deletes, in.backfilled || s.backfilled, in.logged || s.logged

@@ -9,8 +9,8 @@ import (
 
 	"github.com/dualrun/dualrun/jobs/incremental-merge/events"
 	"github.com/dualrun/dualrun/shared/sql/sqlgen"
+	"github.com/dualrun/dualrun/shared/transfer"
 	"github.com/dualrun/dualrun/shared/value/batch"
-	"github.com/dualrun/dualrun/shared/value/fingerprint"
 	"github.com/dualrun/dualrun/shared/value/schema"
 )
 
@@ -25,7 +25,7 @@ type stager struct {
 	convert    func(arrow.RecordBatch) (arrow.RecordBatch, error)
 	keyer      *keyer
 	thinner    *thinner
-	summer     *fingerprint.Summer
+	summer     *transfer.Tally
 	file       batch.Emit
 
 	tableSchema *arrow.Schema
@@ -36,7 +36,7 @@ func newStager(in *intake) *stager {
 	pair := in.pair
 	s := &stager{
 		sighted: newSighted(), in: in, partitions: pair.Snapshot.Table().Partitions,
-		trail: in.audit.NewTrail(), decoder: events.NewRows(pair.Layout, in.optional), convert: pair.Layout.NewConverter().Convert, keyer: newKeyer(pair), summer: fingerprint.NewSummer(pair.Axis()),
+		trail: in.audit.NewTrail(), decoder: events.NewRows(pair.Layout, in.optional), convert: pair.Layout.NewConverter().Convert, keyer: newKeyer(pair), summer: pair.NewTally(pair.Axis(), true),
 		tableSchema: batch.Schema(pair.Layout.Target()),
 	}
 	s.builder = batch.NewBuilder(slices.Concat(pair.Layout.Read(), sqlgen.ChangeColumns), s.flush)

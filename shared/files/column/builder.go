@@ -1,8 +1,8 @@
 package column
 
-// A block is emitted at either limit. Most small files are then a single block.
+// A block is emitted at either limit. So few rows stay in the processor's cache.
 const (
-	BlockRows  = 32 << 10
+	BlockRows  = 2 << 10
 	BlockBytes = 4 << 20
 )
 

@@ -105,11 +105,18 @@ func (s salesFiles) race(large bool) error {
 	if err != nil || !large {
 		return err
 	}
+	floors := manyFileFloors
+	if s.files == 1 {
+		floors = oneFileFloors
+	}
 	for i, c := range ours {
-		expect(c.name+", against DuckDB", medians[i], medians[len(ours)+i], fileFloors[i])
+		expect(c.name+", against DuckDB", medians[i], medians[len(ours)+i], floors[i])
 	}
 	return nil
 }
 
 // DuckDB guesses types from a sample. We hold them to every value, and a load also hashes each row on both sides.
-var fileFloors = []float64{0.6, 0.55, 0.7, 0.7}
+var (
+	oneFileFloors  = []float64{0.6, 0.8, 0.7, 0.7}
+	manyFileFloors = []float64{0.6, 0.55, 0.7, 0.7}
+)

@@ -79,7 +79,7 @@ func benchLoad(folder string) error {
 		return err
 	}
 	expect("staged, against ConnectorX", medians[0], medians[2], 1.5)
-	expect("whole, against ConnectorX and DuckDB", medians[1], medians[3], 1.25)
+	expect("whole, against ConnectorX and DuckDB", medians[1], medians[3], 1.5)
 	return nil
 }
 

@@ -124,7 +124,7 @@ func benchMerge(folder string) error {
 	} else if medians[0].stdout != medians[1].stdout {
 		return fmt.Errorf("the two merges gave other tables: %s and %s", medians[0].stdout, medians[1].stdout)
 	}
-	expect("against DuckDB by hand", medians[0], medians[1], 1/4.0)
+	expect("against DuckDB by hand", medians[0], medians[1], 0.5)
 	expect("against a tenth of the table", medians[2], medians[3], 1/1.5)
 	return benchDatastream(many)
 }

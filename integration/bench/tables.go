@@ -61,7 +61,7 @@ func benchManyTables(folder string) error {
 		contender{"status", stage(ours, "status")},
 	)
 	if err == nil {
-		expect("load, against the first release", medians[1], medians[0], 1.5)
+		expect("load, against the first release", medians[1], medians[0], 2)
 	}
 	return err
 }

@@ -90,6 +90,55 @@ func TestABackfilledRowBeatsOnlyChangesFromLongBefore(t *testing.T) {
 	require.Equal(t, "1 backfill|2 cdc|3 backfill|4 cdc", r.rows("SELECT id, a FROM raw.orders ORDER BY id"))
 }
 
+func TestAKeptValueIsOrderedAgainstABackfilledRowAsAnyOther(t *testing.T) {
+	change := func(op string, lsn, minute int, a string) string {
+		const form = `{"op":%q,"after":{"id":ID,"a":%s,"b":null},"source":{"schema":"public","table":"orders","lsn":%d,"ts_ms":%d}}`
+		return fmt.Sprintf(form, op, a, lsn, 1_790_000_000_000+minute*60_000)
+	}
+	old, read, keeps := change("c", 1, 0, `"old"`), change("r", 50, 180, `"read"`), change("u", 60, 240, kept)
+	near, skewed := change("u", 40, 170, `"near"`), change("u", 2, 999, `"skewed"`)
+	stories := []struct {
+		merges [4]string
+		want   string
+	}{
+		{[4]string{old, read, keeps, old}, "read"},
+		{[4]string{read, keeps, old, old}, "read"},
+		{[4]string{old, keeps, read, old}, "read"},
+		{[4]string{old + "\n" + read + "\n" + keeps, old, old, read}, "read"},
+		{[4]string{old, keeps, old + "\n" + read, keeps}, "read"},
+		{[4]string{read, keeps, near, old}, "near"},
+		{[4]string{near, keeps, read, old}, "near"},
+		{[4]string{old, keeps, near, read}, "near"},
+		{[4]string{near, near, skewed, skewed}, "near"},
+	}
+	onBoth(t, func(t *testing.T, r *rig) {
+		r.startAlone()
+		var want []string
+		for merge := range 4 {
+			want = nil
+			for id, story := range stories {
+				r.deliverLines(fmt.Sprint(merge, "-", id), strings.ReplaceAll(story.merges[merge], "ID", fmt.Sprint(id)))
+				want = append(want, fmt.Sprint(id, " ", story.want))
+			}
+			require.Zero(t, r.Run("incremental-merge").Exit)
+		}
+		require.Equal(t, strings.Join(want, "|"), r.rows("SELECT id, a FROM raw.orders ORDER BY id"))
+	})
+}
+
+// The first release kept only a position for each such column.
+func TestAHistoryWithoutTheTimesOfKeptValuesGoesByTheirPositions(t *testing.T) {
+	r := onEmbedded(t)
+	r.startAlone()
+	r.deliverLines("1", event("c", 20, row(1, `"a20"`, "null")), event("u", 40, row(1, kept, "null")))
+	r.merge(0, "done")
+	history := r.Value("SELECT table_name FROM duckdb_tables() WHERE table_name LIKE '%history%'")
+	r.SQL("ALTER TABLE raw." + history + " DROP COLUMN _dualrun_time_0")
+	r.deliverLines("2", event("u", 30, row(1, `"a30"`, "null")), event("u", 10, row(1, `"a10"`, "null")))
+	r.merge(0, "done")
+	require.Equal(t, "1 a30 <NULL>", r.rows(notes))
+}
+
 func TestEventsWaitInQuarantineUntilTheirCauseIsMended(t *testing.T) {
 	r := onEmbedded(t)
 	r.load(orders, "merge: {by: changes, from: events}")

@@ -63,7 +63,7 @@ type History struct {
 	Table schema.Name
 	// Forget starts it anew.
 	Forget bool
-	// Partial are the columns that some change has left unchanged. Each has a position of its own.
+	// Partial are the columns that some change has left unchanged. Each has a moment of its own.
 	Partial []string
 	// Mixed is set if both logged changes and backfilled rows are staged.
 	Mixed bool

@@ -9,15 +9,18 @@ import (
 	"github.com/dualrun/dualrun/shared/value/schema"
 )
 
-// ownPosition names the column of the history for a partial column. It is NULL unless the column's
-// value is older than its row.
-func ownPosition(index int) string { return positionColumn + "_" + strconv.Itoa(index) }
+// ownMoment names the columns of the history for a partial column. The position is NULL unless the
+// column's value is older than its row. The time is NULL where it is not known.
+func ownMoment(index int) moment {
+	return moment{positionColumn + "_" + strconv.Itoa(index), timeColumn + "_" + strconv.Itoa(index)}
+}
 
 // Columns are those of the side table.
 func (h History) Columns() schema.Columns {
 	columns := slices.Clone(ChangeColumns[:3])
 	for i := range h.Partial {
-		columns = append(columns, schema.Column{Name: ownPosition(i), Type: schema.Of(schema.String)})
+		own := ownMoment(i)
+		columns = append(columns, schema.Column{Name: own.position, Type: schema.Of(schema.String)}, schema.Column{Name: own.time, Type: schema.Of(schema.Int64)})
 	}
 	return columns
 }
@@ -133,6 +136,12 @@ func (m Merge) Resolve() string {
 	return fmt.Sprintf("SELECT %s, FALSE AS %s FROM %s AS e", m.each("e.", slices.Concat(m.Target.Columns, ChangeColumns[:4]).Names()), orphanColumn, rows)
 }
 
+// afterOwn is true of a judged change that is later than the value which a partial column has kept.
+func afterOwn(own moment) string {
+	change, was := momentOf("e"), moment{"e." + own.position + "_was", "e." + own.time + "_was"}
+	return fmt.Sprintf("%s IS NOT NULL AND COALESCE(%s, %s > %[1]s)", was.position, change.after(was), change.position)
+}
+
 // resolveByColumn takes each partial column from the latest change that has a value for it, else from
 // the table. So a change that comes late still gives the value that a newer one had left out.
 func (m Merge) resolveByColumn() string {
@@ -147,20 +156,22 @@ func (m Merge) resolveByColumn() string {
 		if !slices.Contains(m.History.Partial, column.Name) {
 			values = append(values, pick("c."+fresh, "c", column.Name))
 		} else {
-			own := ownPosition(slices.Index(m.History.Partial, column.Name))
+			own := ownMoment(slices.Index(m.History.Partial, column.Name))
 			alias := "v" + strconv.Itoa(index)
 			found := alias + "." + keyColumn + " IS NOT NULL"
-			has := fmt.Sprintf("COALESCE(e.%s, '') NOT LIKE '%%%s%%' AND (e.%s OR e.%s > e.%s_was AND NOT e.%s)", UnchangedColumn, UnchangedMark(index), fresh, positionColumn, own, DeletedColumn)
+			has := fmt.Sprintf("COALESCE(e.%s, '') NOT LIKE '%%%s%%' AND (e.%s OR %s AND NOT e.%s)", UnchangedColumn, UnchangedMark(index), fresh, afterOwn(own), DeletedColumn)
 			joins += fmt.Sprintf(" LEFT JOIN %s AS %s ON %[2]s.%[3]s = c.%[3]s", latest("judged", has), alias, keyColumn)
 			values = append(values, pick(found, alias, column.Name),
-				fmt.Sprintf("NULLIF(COALESCE(%s.%s, c.%s_was, c.%[2]s_was, ''), %[4]s) AS %[3]s", alias, positionColumn, own, ofRow(positionColumn)))
+				fmt.Sprintf("NULLIF(COALESCE(%s.%s, c.%s_was, c.%[2]s_was, ''), %[4]s) AS %[3]s", alias, positionColumn, own.position, ofRow(positionColumn)),
+				fmt.Sprintf("COALESCE(%s.%s, IF(c.%s_was IS NULL, c.%[2]s_was, c.%[4]s_was)) AS %[4]s", alias, timeColumn, own.position, own.time))
 			lacking += fmt.Sprintf(" OR IF(%s, %s.%s, NOT (%s))", found, alias, DeletedColumn, exists)
 			late += " OR " + found
 		}
 	}
 	for i, name := range m.History.Partial { // one that the table has lost since keeps its place
 		if m.Target.Columns.Index(name) < 0 {
-			values = append(values, "c."+ownPosition(i)+"_was AS "+ownPosition(i))
+			own := ownMoment(i)
+			values = append(values, "c."+own.position+"_was AS "+own.position, "c."+own.time+"_was AS "+own.time)
 		}
 	}
 	return fmt.Sprintf("WITH judged AS %s SELECT %s, (NOT %s AND (%s)) AS %s FROM %s AS c LEFT JOIN (SELECT %s.* %s) AS %[7]s ON %[9]s%s WHERE c.%s OR %s AND (%s)",

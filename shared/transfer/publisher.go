@@ -87,7 +87,8 @@ func (p Publisher) publish(ctx context.Context, change Change) error {
 	stop()
 	if err == nil {
 		err = p.verify(ctx, write, change.Rows.Checksum, staged)
-	} else if change.Resumed && !fault.IsRefusal(err) {
+	}
+	if err != nil && change.Resumed && !fault.IsRefusal(err) && !errors.Is(err, errDamaged) {
 		err = p.doubtInherited(ctx, err)
 	}
 	if err == nil && change.Load {
@@ -110,7 +111,7 @@ func (p Publisher) publish(ctx context.Context, change Change) error {
 	return err
 }
 
-// doubtInherited takes the failure to load files that another attempt has staged.
+// doubtInherited takes the failure to load or read back files that another attempt has staged.
 func (p Publisher) doubtInherited(ctx context.Context, err error) error {
 	if p.Unsynced && !p.State.Remote() && ctx.Err() == nil && !fault.IsInterruption(err) {
 		p.ClearStaging(ctx)

@@ -125,8 +125,21 @@ var killAndRerun = &step{about(waves, replicas), func(w *world, t *table, choice
 		return
 	}
 	w.runCommand(command{arguments: []string{"migrate"}, killed: true})
+	if choice%4 == 1 {
+		w.loseUnsyncedFiles()
+	}
 	w.run("migrate")
 }}
+
+// loseUnsyncedFiles makes a kill a crash of the machine.
+func (w *world) loseUnsyncedFiles() {
+	w.say("loses what was staged in a crash")
+	for _, folder := range []string{"", "load-*", "merge"} {
+		for _, file := range must(filepath.Glob(filepath.Join(w.site.(*embeddedSite).state(), "staging", "*", folder, "*.parquet"))) {
+			check(os.Truncate(file, 0))
+		}
+	}
+}
 
 var draftPlan = &step{about(secrets), func(w *world, _ *table, _ int) {
 	state := filepath.Join(w.folder, "draft")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -59,6 +60,23 @@ func TestFlatRowsGiveWhatTheDecoderDoes(t *testing.T) {
 		}
 	})
 	require.Greater(t, min(accepted, refused), 50)
+}
+
+func TestFlatRowsWhoseNamesChangeAfterAWhileGiveWhatTheDecoderDoes(t *testing.T) {
+	members := []string{`"a":#`, `"b":"x#"`, `"b":"\t#"`, `"c":#.5`, `"c":null`, `"\u0064":#`, `"A":#`, `"n":null`, `"n":{"x":#}`}
+	accepted := 0
+	seeded.Check(t, func(t *rapid.T) {
+		var text strings.Builder
+		for _, run := range rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom(members), 1, 3), 1, 5).Draw(t, "runs") {
+			for range rapid.IntRange(1, 4).Draw(t, "rows") {
+				text.WriteString("{" + strings.ReplaceAll(strings.Join(run, ","), "#", strconv.Itoa(text.Len())) + "}\n")
+			}
+		}
+		if requireAsDecoded(t, text.String(), rapid.Int64Range(0, 90).Draw(t, "bytes")).err == "" {
+			accepted++
+		}
+	})
+	require.Greater(t, accepted, 20)
 }
 
 func TestFlatRowsGiveWayToTheDecoderInAnyWindow(t *testing.T) {

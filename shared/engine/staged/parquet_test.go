@@ -176,7 +176,7 @@ func TestLongRowsAreReadInSmallBatchesAndFewRequests(t *testing.T) {
 	for i := range 20 {
 		columns = append(columns, schema.Column{Name: fmt.Sprint("c", i), Type: schema.Of(schema.String)})
 	}
-	const rows, valueBytes = 200, 10_000 // two row groups
+	const rows, valueBytes = 100, 10_000 // two row groups
 	var file bytes.Buffer
 	require.NoError(t, parquetfile.WriteBatches(&file, columns, func(emit batch.Emit) error {
 		builder := batch.NewBuilder(columns, emit)

@@ -102,6 +102,17 @@ func TestInputsComeChangeAndGo(t *testing.T) {
 	require.Len(t, l.glob("in/*"), 3, "inputs are never deleted")
 }
 
+func TestRowsThatMoveToAnotherPartitionAreNotKeptTwice(t *testing.T) {
+	l := newLake(t)
+	l.write("in/day=1/a.csv", "id\n1\n")
+	l.compact().Expect(0, "done")
+	l.remove("in/day=1/a.csv")
+	l.write("in/day=2/a.csv", "id\n1\n")
+	require.Contains(t, l.compact().Expect(5, "refused").Message, "DUALRUN_REMOVED")
+	l.with("DUALRUN_REMOVED=drop").compact().Expect(0, "done")
+	require.Equal(t, [][]string{{"1", "2"}}, l.SQL("SELECT id, day FROM 'out/*/*.parquet'"))
+}
+
 func TestAColumnThatFirstAppearsMidwayReachesEveryOutput(t *testing.T) {
 	l := newLake(t)
 	for i := range 100 {

@@ -96,14 +96,14 @@ func (w *work) readManifest(ctx context.Context) (err error) {
 		return fault.Refuse("%s was compacted from %s; name another DUALRUN_OUTPUT or, if those files have moved here, set DUALRUN_REMOVED=drop", w.output.URI(w.folder), manifest.Input)
 	}
 	w.manifest, w.committed, w.listed = manifest, []dataset.Contents{manifest.Contents}, manifest.Outputs
-	unchanged, thinned := make([]bool, len(w.source.Files)), map[string]string{}
+	unchanged, gone := make([]bool, len(w.source.Files)), ""
 	for _, output := range manifest.Outputs {
 		for _, input := range output.Inputs {
 			at, present := w.source.Find(input.Name)
 			switch {
 			case !present:
 				if w.counts.Removed++; w.Removed != drop {
-					w.gone[input.Name], thinned[dataset.PartitionOf(input.Name)] = input.Version, input.Name
+					w.gone[input.Name], gone = input.Version, input.Name
 				}
 				continue
 			case w.source.Files[at].Version != input.Version:
@@ -114,10 +114,9 @@ func (w *work) readManifest(ctx context.Context) (err error) {
 			w.counts.Added--
 		}
 	}
-	for at, file := range w.source.Files {
-		if gone, ok := thinned[dataset.PartitionOf(file.Name)]; ok && !unchanged[at] && w.Removed == "" {
-			return fault.Refuse("%s is gone and %s is new or replaced, so it may hold the same rows or others; set DUALRUN_REMOVED=drop if inputs get overwritten, or keep if they get cleaned up", w.input.URI(gone), file.Name)
-		}
+	// Rows can move between partitions, so any of the table's files may have taken them over.
+	if at := slices.Index(unchanged, false); at >= 0 && gone != "" && w.Removed == "" {
+		return fault.Refuse("%s is gone and %s is new or replaced, so it may hold the same rows or others; set DUALRUN_REMOVED=drop if inputs get overwritten, or keep if they get cleaned up", w.input.URI(gone), w.source.Files[at].Name)
 	}
 	return nil
 }

@@ -38,6 +38,7 @@ type database struct {
 	handle  native.Database // the same database, for stream
 	path    string
 	dialect dialect
+	workers workers
 }
 
 // pathOf reads duckdb:///absolute/path, or duckdb://relative/path.
@@ -117,10 +118,11 @@ func openDatabase(ctx context.Context, path, accessMode string) (*database, erro
 
 // Keeping the order of insertion would have a load written to the file twice. DuckDB's own memory limit,
 // four fifths of the machine's or the container's, leaves a small one no room for us and for what DuckDB does not count.
-// A staged file is read once, so caching it only costs a copy. Rows that are written early leave their memory to the next.
-// Vacuuming waits for allowVacuum.
+// A staged file is local and read once, so caching it or reading ahead only costs memory.
+// Rows that are written early leave their memory to the next. Vacuuming waits for allowVacuum.
 const globalSettings = `SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET GLOBAL preserve_insertion_order = false;
-SET GLOBAL enable_external_file_cache = false; SET GLOBAL write_buffer_row_group_count = 1; SET GLOBAL max_vacuum_tasks = 0;
+SET GLOBAL enable_external_file_cache = false; SET GLOBAL disable_parquet_prefetching = true; SET GLOBAL async_threads = 0;
+SET GLOBAL write_buffer_row_group_count = 1; SET GLOBAL max_vacuum_tasks = 0;
 RESET GLOBAL memory_limit; SET VARIABLE own = parse_formatted_bytes(current_setting('memory_limit'));
 SET GLOBAL memory_limit = (getvariable('own') - least(getvariable('own') // 2, 1 << 30)) || 'B'`
 

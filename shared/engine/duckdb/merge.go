@@ -20,6 +20,7 @@ func (t *Target) transient(ctx context.Context, id string) (schema.Name, error) 
 
 // Derive implements engine.Merger.
 func (t *Target) Derive(ctx context.Context, write engine.Write, query string) (schema.Name, error) {
+	defer t.needWorkers()()
 	scratch, err := t.transient(ctx, write.ID+"_derived")
 	if err != nil {
 		return schema.Name{}, err
@@ -29,6 +30,7 @@ func (t *Target) Derive(ctx context.Context, write engine.Write, query string) (
 
 // Extend implements engine.Merger.
 func (t *Target) Extend(ctx context.Context, table engine.Definition) error {
+	defer t.needWorkers()()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	name := t.dialect.Table(table.Name)

@@ -18,6 +18,12 @@ func (t *Target) Stage(ctx context.Context, write engine.Write) (schema.Name, er
 	if len(write.Files) > 0 && !filepath.IsAbs(write.Files[0]) {
 		return scratch, fault.Refuse("the embedded warehouse loads from a folder only; set DUALRUN_STATE to one, or DUALRUN_TARGET to BigQuery")
 	}
+	size := bytesOf(write.Files)
+	if size < smallBytes && write.Create {
+		t.restWorkers()
+	} else {
+		defer t.needWorkers()()
+	}
 	if write.Transient {
 		scratch, err := t.transient(ctx, write.ID)
 		if err != nil {
@@ -29,7 +35,7 @@ func (t *Target) Stage(ctx context.Context, write engine.Write) (schema.Name, er
 		return schema.Name{}, err
 	}
 	statements := []string{t.creating(scratch, write)}
-	if size := bytesOf(write.Files); size < smallBytes {
+	if size < smallBytes {
 		t.small.Store(scratch, write.Table.Columns)
 	} else if size >= largeBytes {
 		statements = t.creatingLarge(scratch, write)
@@ -70,6 +76,7 @@ func (t *Target) Apply(ctx context.Context, write engine.Write, staged schema.Na
 
 // Commit implements engine.Merger.
 func (t *Target) Commit(ctx context.Context, write engine.Write, statements []string) error {
+	defer t.needWorkers()()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	next, due, err := t.stamped(ctx, write)

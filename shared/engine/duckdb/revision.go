@@ -36,6 +36,7 @@ func (t *Target) resume() {
 
 // leaveNote comes while the file is still ours. A failure only has the next run hash the tables.
 func (t *Target) leaveNote() {
+	defer t.needWorkers()()
 	if _, err := t.db.Exec("CHECKPOINT"); err == nil {
 		_ = os.WriteFile(t.noteName(), []byte(t.tenure+" "+t.condition()), 0o600)
 	}

@@ -81,6 +81,7 @@ func (d *database) execute(ctx context.Context, statements string, builders ...*
 
 // streamAny asks for the builders once the query has been accepted, and its columns' names are known.
 func (d *database) streamAny(ctx context.Context, query string, start func(names []string) []*batch.Builder) error {
+	defer d.needWorkers()()
 	conn, disconnect, err := d.connect(ctx)
 	if err != nil {
 		return err

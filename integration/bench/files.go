@@ -77,15 +77,20 @@ func (s salesFiles) race(large bool) error {
 	run := func(arguments ...string) func() (sample, error) {
 		return func() (sample, error) { return measure(dualrun(s.folder, arguments...), 0, nil) }
 	}
-	var whole sample
 	ours := []contender{
-		{"load-history up to staged", func() (staged sample, err error) {
-			if staged, whole, err = loadAfresh(s.folder, "in"); !large && whole.seconds > 0 {
+		{"load-history up to staged", func() (sample, error) {
+			staged, whole, err := loadAfresh(s.folder, "in")
+			if !large && whole.seconds > 0 {
 				return whole, nil // too soon over to see it staged
 			}
 			return staged, err
 		}},
-		{"load-history whole, verified", func() (sample, error) { return whole, nil }},
+		{"load-history whole, verified", func() (sample, error) { // by itself, since watching it takes processor time that its baseline keeps
+			if err := planAfresh(s.folder, "in"); err != nil {
+				return sample{}, err
+			}
+			return run("load-history", "--source", "in")()
+		}},
 		{"reconcile", run("reconcile", "--source", "in")},
 		{"compact-small-files", s.after("out", run("compact-small-files", "--input", "in", "--output", "out"))},
 	}

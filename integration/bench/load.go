@@ -25,14 +25,20 @@ var salesServer = sync.OnceValues(func() (*harness.PostgresServer, error) {
 	return server, server.Psql("postgres", "-v", "rows="+strconv.Itoa(*rows), "-f", benchFile("sales.sql"))
 })
 
+// planAfresh starts a new state.
+func planAfresh(folder, source string) error {
+	if err := os.RemoveAll(filepath.Join(folder, ".dualrun")); err != nil {
+		return err
+	}
+	_, err := measure(dualrun(folder, "inventory-dump", "--source", source, "--tables", "*.sales"), 0, nil)
+	return err
+}
+
 // loadAfresh measures load-history into a new state, whole and up to the moment at which the
 // Parquet is staged: that is when the embedded warehouse first writes its log.
 func loadAfresh(folder, source string) (staged, whole sample, err error) {
 	state := filepath.Join(folder, ".dualrun")
-	if err := os.RemoveAll(state); err != nil {
-		return staged, whole, err
-	}
-	if _, err := measure(dualrun(folder, "inventory-dump", "--source", source, "--tables", "*.sales"), 0, nil); err != nil {
+	if err := planAfresh(folder, source); err != nil {
 		return staged, whole, err
 	}
 	whole, err = measure(dualrun(folder, "load-history", "--source", source), 0, func(pid int, elapsed time.Duration) {

@@ -120,7 +120,7 @@ func (s salesFiles) race(large bool) error {
 	return nil
 }
 
-// DuckDB guesses types from a sample. We hold them to every value, and a load also hashes each row on both sides.
+// DuckDB guesses types from a sample. We hold them to every value, and a load also hashes each row and reads it back.
 var (
 	oneFileFloors  = []float64{0.6, 0.8, 0.7, 0.7}
 	manyFileFloors = []float64{0.6, 0.55, 0.7, 0.7}

@@ -150,12 +150,7 @@ func (t *Target) transact(ctx context.Context, statements ...string) error {
 
 // alter runs statements that change the catalog, and then has mirror make that change in t.objects. It needs t.mu, and a lookUp before it.
 func (t *Target) alter(ctx context.Context, statements []string, mirror func()) error {
-	if err := t.transact(ctx, statements...); err != nil || t.dryRun {
-		t.objects = nil
-		return err
-	}
-	mirror()
-	return nil
+	return t.follow(t.transact(ctx, statements...), mirror)
 }
 
 // add is alter for statements that take a name which is free. DuckDB lets only one writer have it,
@@ -164,6 +159,11 @@ func (t *Target) add(ctx context.Context, statements []string, mirror func()) er
 	t.mu.Unlock()
 	err := t.transact(ctx, statements...)
 	t.mu.Lock()
+	return t.follow(err, mirror)
+}
+
+// follow takes the outcome of a change to the catalog. Where t.objects cannot follow it, they are read again.
+func (t *Target) follow(err error, mirror func()) error {
 	if err != nil || t.dryRun || t.objects == nil {
 		t.objects = nil
 		return err

@@ -77,7 +77,9 @@ type RowPicker interface {
 
 // Repeats counts the staged changes beyond one for each key. It is empty where asking costs more than it can save.
 func (m Merge) Repeats() string {
-	if _, picks := m.Dialect.(RowPicker); !picks {
+	_, picks := m.Dialect.(RowPicker)
+	byColumn := m.History != nil && len(m.History.Partial) > 0 // which has no use for the answer
+	if !picks || byColumn {
 		return ""
 	}
 	return fmt.Sprintf("SELECT COUNT(*) - COUNT(DISTINCT %s) AS repeats FROM %s", keyColumn, m.Table(m.Staged))

@@ -79,6 +79,7 @@ type rows struct {
 	// passed marks the rows of a step that are not selected, and is empty if all rows are.
 	passed []bool
 	text   []byte
+	copier column.Copier
 }
 
 // Read implements engine.Snapshot.
@@ -165,7 +166,7 @@ func (r *rows) add(block *column.Block) error {
 func (r *rows) appendColumn(into *batch.Vector, o *origin, count int) (size int, err error) {
 	if len(r.passed) == 0 && !o.inFolder && o.node.Form == column.Scalar && !o.single && o.respell == nil {
 		leaf := o.cursor.TakeRows(o.node, count)
-		return leaf.AppendAll(into, o.node.Def, &o.stored, &r.text), nil
+		return r.copier.Append(into, &leaf, o.node.Def, &o.stored), nil
 	}
 	for row := range count {
 		leaf, value, err := o.next()

@@ -46,7 +46,7 @@ func (r *Reader) Read(file *bufio.Reader, piece column.Piece, h *Header, table *
 		if into.err != nil {
 			return into.err
 		}
-		return into.EndRow()
+		return into.EndRows(1)
 	})
 	if err != nil {
 		return err

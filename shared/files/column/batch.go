@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
-	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/dualrun/dualrun/shared/value/batch"
 	"github.com/dualrun/dualrun/shared/value/decimal"
@@ -34,37 +33,6 @@ func (l *Leaf) AppendTo(into *batch.Vector, value int64, stored *schema.Type, sc
 		into.AppendInt(value)
 	}
 	return 8
-}
-
-// AppendAll is AppendTo for every entry of a column that is not nested, of which those below a level are NULL.
-func (l *Leaf) AppendAll(into *batch.Vector, defined byte, stored *schema.Type, scratch *[]byte) (size int) {
-	values := l.Values
-	if len(values) == len(l.Def) && into.Width() == 8 { // as the vector holds them
-		into.AppendFixed(unsafecast.Slice[byte](values), nil)
-		return 8 * len(values)
-	}
-	kind := into.Type.Kind
-	isInteger, isText, isDecimal := kind == schema.Int64 || kind.HasDays(), stored.Kind == schema.String, kind == schema.Decimal
-	for _, level := range l.Def {
-		switch {
-		case level < defined:
-			into.AppendNull()
-			continue
-		case isInteger:
-			into.AppendInt(values[0])
-			size += 8
-		case isText:
-			into.AppendBytes(l.Bytes(values[0]))
-			size += int(uint32(values[0]))
-		case isDecimal:
-			into.AppendDecimal(l.decimal128(values[0], stored))
-			size += 8
-		default:
-			size += l.AppendTo(into, values[0], stored, scratch)
-		}
-		values = values[1:]
-	}
-	return size
 }
 
 func (l *Leaf) decimal128(value int64, t *schema.Type) decimal128.Num {

@@ -7,7 +7,7 @@ const (
 )
 
 // Builder collects the rows of a table, for the formats that store a row at a time. Give every
-// leaf at least one entry, then call EndRow. In each call, rep is 0 at the start of a row and a
+// leaf at least one entry, then call EndRows. In each call, rep is 0 at the start of a row and a
 // list's Rep at the start of one of its later elements.
 type Builder struct {
 	Root   *Node
@@ -48,6 +48,13 @@ func (b *Builder) Value(node *Node, rep byte, value int64) {
 // Null adds a NULL of any form.
 func (b *Builder) Null(node *Node, rep byte) { b.fill(node, node.Def-1, rep) }
 
+// Nulls adds a NULL to each of some rows, in a column that is not nested.
+func (b *Builder) Nulls(node *Node, rows int) {
+	for range rows {
+		b.Null(node, 0)
+	}
+}
+
 // Empty adds a list or a map without elements.
 func (b *Builder) Empty(node *Node, rep byte) { b.fill(node, node.Def, rep) }
 
@@ -61,9 +68,9 @@ func (b *Builder) fill(node *Node, def, rep byte) {
 // Overflows reports that the current row is certainly too long. Ask within lists, which alone can make a row far larger than it is stored.
 func (b *Builder) Overflows() bool { return b.bytes > BlockBytes+MaxRowBytes }
 
-// EndRow completes a row.
-func (b *Builder) EndRow() error {
-	if b.block.Rows++; b.block.Rows < BlockRows && b.bytes < BlockBytes {
+// EndRows completes so many rows.
+func (b *Builder) EndRows(count int) error {
+	if b.block.Rows += count; b.block.Rows < BlockRows && b.bytes < BlockBytes {
 		return nil
 	}
 	return b.Flush()

@@ -2,7 +2,6 @@ package column
 
 import (
 	"encoding/base64"
-	"encoding/binary"
 	"math"
 	"strconv"
 	"strings"
@@ -41,46 +40,15 @@ func (l *Leaf) AppendText(text []byte, value int64, t schema.Type) []byte {
 
 // Parse gives the value that text stands for, if the type holds it exactly. It does not add it to Values.
 func (l *Leaf) Parse(text string, t *schema.Type, style *spelling.Style) (int64, bool) {
-	value, _, ok := l.ParseUsual(text, t, style)
-	return value, ok
-}
-
-// ParseUsual is Parse that also tells whether the value is a usual one, as package spelling has it.
-func (l *Leaf) ParseUsual(text string, t *schema.Type, style *spelling.Style) (value int64, usual, ok bool) {
-	switch t.Kind {
-	case schema.String:
-		return l.Grow(append(l.Data, text...)), true, true
-	case schema.Bytes:
+	var value [1]int64
+	switch {
+	case l.parseUsual([]string{text}, value[:], t, style) == 1:
+		return value[0], true
+	case t.Kind == schema.Bytes:
 		data, ok := style.AppendBytes(l.Data, text)
-		return l.Grow(data), false, ok
-	case schema.Bool:
-		if text == "true" || text == "false" {
-			return Truth(text == "true"), true, true
-		}
-	case schema.Int64:
-		if n, ok := spelling.ReadOrdinary(text); ok && n.Places == 0 {
-			return n.Digits, true, true
-		}
-	case schema.Decimal:
-		n, ok := spelling.ReadOrdinary(text)
-		unscaled, fits := n.Short(t.Precision, t.Scale)
-		if ok && fits && style.Mark != ',' {
-			return l.holdShort(unscaled, t), true, true
-		}
-	case schema.Date, schema.DateTime, schema.Timestamp:
-		if value, ok := spelling.ReadISO(text, t.Kind); ok {
-			return value, true, true
-		}
+		return l.Grow(data), ok
 	}
-	value, ok = l.parseAnySpelling(text, t, style)
-	return value, false, ok
-}
-
-func (l *Leaf) holdShort(unscaled int64, t *schema.Type) int64 {
-	if t.Precision <= decimal.ShortDigits {
-		return unscaled
-	}
-	return l.Grow(binary.BigEndian.AppendUint64(l.Data, uint64(unscaled)))
+	return l.parseAnySpelling(text, t, style)
 }
 
 // parseAnySpelling is Parse for the types that are neither STRING nor BYTES.

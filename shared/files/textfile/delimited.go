@@ -25,15 +25,17 @@ func (r *Reader) begin(text io.Reader) (window, error) {
 }
 
 // eachRow goes through the table's rows, each of which has as many cells as the layout has names, and counts the other lines.
-func (r *Reader) eachRow(scanner *records, l layout, account *Account, visit func(record) error) error {
+func (r *Reader) eachRow(scanner *records, l layout, account *Account, visit func(*record) error) error {
 	var end trailer
 	if r.skipsLast() {
 		end.length = *r.SkipLast
 	}
 	emptyLine := 0 // the first of those that are skipped if no row follows
 	report := &pager{page: l.page, Reader: r, dialect: l.dialect, account: account, columns: len(l.names)}
+	var row record
 	for ended := false; !ended; {
-		row, err := scanner.next()
+		var err error
+		row, err = scanner.next()
 		ended = err == io.EOF //nolint:errorlint // a wrapped one is a file that was cut short
 		isRow := false
 		if err == nil {
@@ -44,7 +46,7 @@ func (r *Reader) eachRow(scanner *records, l layout, account *Account, visit fun
 			row, isRow = end.release(end.length - 1)
 		case err != nil && !ended:
 			return err
-		case isRow && r.mayBeBlank(row, &l):
+		case isRow && r.mayBeBlank(&row, &l):
 			switch {
 			case r.BlankRows == "skip", l.titled:
 				account.Blank++
@@ -67,7 +69,7 @@ func (r *Reader) eachRow(scanner *records, l layout, account *Account, visit fun
 		if last := len(l.names) - 1; len(row.cells) != len(l.names) || l.names[last] == trailing && row.cells[last].text != "" {
 			return r.widthError(row, &l)
 		}
-		if err := visit(row); err != nil {
+		if err := visit(&row); err != nil {
 			return err
 		}
 	}
@@ -75,7 +77,7 @@ func (r *Reader) eachRow(scanner *records, l layout, account *Account, visit fun
 }
 
 // mayBeBlank reports a row without values, unless the settings make it one of NULLs.
-func (r *Reader) mayBeBlank(row record, l *layout) bool {
+func (r *Reader) mayBeBlank(row *record, l *layout) bool {
 	return row.cells[0].text == "" && l.null == "" && r.BlankRows != "keep" && row.empty() && (len(row.cells) > 1 || !row.cells[0].quoted)
 }
 

@@ -1,78 +1,116 @@
 package textfile
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/dualrun/dualrun/shared/files/column"
 	"github.com/dualrun/dualrun/shared/value/schema"
 	"github.com/dualrun/dualrun/shared/value/spelling"
 )
 
-// delimitedRows turns records into rows.
+// delimitedRows turns records into rows. It holds a few back, to parse them a column at a time.
 type delimitedRows struct {
 	*column.Builder
-	columns []delimitedColumn
+	// targets has one for each cell of a record, without a Node if that is no column. The file lacks those that are absent.
+	targets []delimitedColumn
+	absent  []*column.Node
+	// cells and lines are those of the records that are held back.
+	cells []cell
+	lines []int
+	// parsed, if set, is shown each column of those records before they are let go.
+	parsed func(at int, found parsedCells)
+	err    error
+
+	values [column.TextRows]string
+	filled [column.TextRows]byte
 }
 
 type delimitedColumn struct {
 	*column.Node
-	cell  int // or -1, if the file lacks the column
 	style spelling.Style
 }
 
+// parsedCells is one column of the records that are held back.
+type parsedCells struct {
+	column.Texts
+	forms cellForms
+	// usual says that all are usual values of the type.
+	usual bool
+	as    schema.Type
+}
+
 func newDelimitedRows(shape *Shape, builder *column.Builder) *delimitedRows {
-	rows := &delimitedRows{Builder: builder}
-	for _, node := range builder.Root.Children {
-		rows.columns = append(rows.columns, delimitedColumn{Node: node, cell: -1})
-	}
+	rows := &delimitedRows{Builder: builder, targets: make([]delimitedColumn, len(shape.layout.names))}
+	nodes := slices.Clone(builder.Root.Children)
 	for i, at := range column.Match(shape.Table, builder.Root.Field) {
-		rows.columns[at].cell, rows.columns[at].style = shape.layout.kept[i], shape.styles[shape.Table.Fields[i].Name]
+		rows.targets[shape.layout.kept[i]] = delimitedColumn{nodes[at], shape.styles[shape.Table.Fields[i].Name]}
+		nodes[at] = nil
 	}
+	rows.absent = slices.DeleteFunc(nodes, func(node *column.Node) bool { return node == nil })
 	return rows
 }
 
-func (d *delimitedRows) add(row record) error {
-	for i := range d.columns {
-		to := &d.columns[i]
-		if to.cell < 0 {
-			d.Null(to.Node, 0)
-			continue
-		}
-		c := &row.cells[to.cell]
-		if c.null || c.text == "" && to.Type.Kind != schema.String && to.Type.Kind != schema.Bytes {
-			d.Null(to.Node, 0)
-			continue
-		}
-		value, usual, ok := d.Leaf(to.Node).ParseUsual(c.text, &to.Type, &to.style)
-		if !ok {
-			return wrongType(row.line, to.Node)
-		}
-		c.usual = usual
-		d.Value(to.Node, 0, value)
+func (d *delimitedRows) add(row *record) error {
+	d.cells, d.lines = append(d.cells, row.cells...), append(d.lines, row.line)
+	if len(d.lines) < column.TextRows {
+		return nil
 	}
-	return d.EndRow()
+	return d.parse()
+}
+
+// parse has to be called before the window moves on, and at the end, when it repeats any failure.
+func (d *delimitedRows) parse() error {
+	if len(d.lines) > 0 {
+		d.err = d.parseColumns()
+		d.cells, d.lines = d.cells[:0], d.lines[:0]
+	}
+	return d.err
+}
+
+func (d *delimitedRows) parseColumns() error {
+	for at := range d.targets {
+		var found parsedCells
+		if to := &d.targets[at]; to.Node != nil {
+			var unfit int
+			found = d.gather(at, to.Type)
+			if found.usual, unfit = d.AddTexts(to.Node, found.Texts, &to.style); unfit >= 0 {
+				return wrongType(d.lines[unfit], to.Node)
+			}
+		}
+		if d.parsed != nil {
+			d.parsed(at, found)
+		}
+	}
+	for _, node := range d.absent {
+		d.Nulls(node, len(d.lines))
+	}
+	return d.EndRows(len(d.lines))
+}
+
+// gather has no branch for the processor to guess wrongly.
+func (d *delimitedRows) gather(at int, as schema.Type) parsedCells {
+	shortest := 1 // an empty text is NULL
+	if as.Kind == schema.String || as.Kind == schema.Bytes {
+		shortest = 0
+	}
+	cells, width := d.cells[at:], len(d.targets)
+	filled, count := d.filled[:len(d.lines)], 0
+	var forms cellForms
+	for row := range filled {
+		c := &cells[row*width]
+		has := column.Truth(!c.null) & column.Truth(len(c.text) >= shortest)
+		d.values[count], filled[row] = c.text, byte(has)
+		count, forms = count+int(has), forms|formOf(c)
+	}
+	return parsedCells{Texts: column.Texts{Values: d.values[:count], Filled: filled}, forms: forms, as: as}
 }
 
 func (r *Reader) readDelimited(w window, piece column.Piece, shape *Shape, builder *column.Builder) error {
+	rows := newDelimitedRows(shape, builder)
+	w.beforeMoving = rows.parse
 	scanner := newRecords(shape.layout.dialect, w)
 	scanner.line = piece.LinesBefore + 1
-	return r.eachRow(scanner, shape.layout, new(Account), newDelimitedRows(shape, builder).add)
+	err := r.eachRow(scanner, shape.layout, new(Account), rows.add)
+	return cmp.Or(rows.parse(), err)
 }
-
-// quoting is some of the two ways to write a cell.
-type quoting struct{ quoted, bare bool }
-
-func (q quoting) has(c *cell) bool { return c.quoted && q.quoted || !c.quoted && q.bare }
-
-func (s *seenRows) readOn(r *Reader, w window, last bool, shape *Shape, builder *column.Builder) (findings, error) {
-	rows, later := newDelimitedRows(shape, builder), s.newFindings(r)
-	for _, to := range rows.columns {
-		// Text has to be seen in any case, as it may mean NULL, and so has a `true` that follows `t` and `f`.
-		if to.cell >= 0 && to.Type.Kind != schema.String && !s.columns[to.cell].sawT && s.columns[to.cell].Expects(to.Type) {
-			later.expected[to.cell] = s.columns[to.cell].quoting
-		}
-	}
-	_, err := later.read(r, w, false, last, rows)
-	return later, err
-}
-
-// isTypical rules out values with line ends, in which a piece might begin.
-func (s *seenRows) isTypical(lines int) bool { return int64(lines) < s.rows+int64(s.firstLine) }

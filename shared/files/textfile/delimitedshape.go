@@ -21,9 +21,8 @@ type seenColumn struct {
 	empties       bool
 	// unenclosed says that some value is not in quotation marks of its own.
 	unenclosed bool
-	// quoting says how its values were written, and isText that its quotes mark it as text.
-	quoting
-	isText bool
+	// These say how its values were written, and whether its quotes mark it as text.
+	quoted, bare, isText bool
 	// These are for a writer whose truth values are `t` and `f`, and to whom a longer one is text.
 	sawT, sawF, sawLonger bool
 	// The first lines with a word that often means NULL, and with one that nearly always does.
@@ -38,7 +37,9 @@ func mayMeanNull(text string) bool {
 	return false
 }
 
-func (r *Reader) see(s *seenColumn, c *cell, line int) {
+func (all *seenRows) see(r *Reader, at int, c *cell, line int) {
+	s := &all.columns[at]
+	all.quotesAll = all.quotesAll && (c.quoted || c.text == "")
 	switch {
 	case c.null:
 		s.nulls = true
@@ -127,12 +128,10 @@ type seenRows struct {
 	totals    []totalsRow
 	signs     signs
 	account   Account
-	// expected says for each column which of its usual values need not be seen.
-	expected []quoting
 }
 
 func (l layout) newFindings(r *Reader) *seenRows {
-	seen := &seenRows{layout: l, columns: make([]seenColumn, len(l.names)), expected: make([]quoting, len(l.names)), quotesAll: true}
+	seen := &seenRows{layout: l, columns: make([]seenColumn, len(l.names)), quotesAll: true}
 	for i, name := range l.columnNames() {
 		declared := cmp.Or(r.DeclaredAs(name), r.Declared.Child(l.names[i]))
 		seen.columns[i] = seenColumn{Evidence: r.evidence(declared), declared: declared}
@@ -143,28 +142,25 @@ func (l layout) newFindings(r *Reader) *seenRows {
 
 func (l layout) survey(r *Reader, w window, first, last bool) (findings, int64, int, error) {
 	seen := l.newFindings(r)
-	lines, err := seen.read(r, w, first, last, nil)
+	lines, err := seen.read(r, w, first, last, func(row *record) error {
+		for at := range row.cells {
+			seen.see(r, at, &row.cells[at], row.line)
+		}
+		return nil
+	})
 	return seen, seen.rows, lines, err
 }
 
-// read surveys a piece, and also adds its records to the rows if there are any.
-func (s *seenRows) read(r *Reader, w window, first, last bool, rows *delimitedRows) (lines int, err error) {
+// read surveys a piece, but leaves each row's cells for take to see.
+func (s *seenRows) read(r *Reader, w window, first, last bool, take func(*record) error) (lines int, err error) {
 	l := s.layout
 	if !first {
 		l.firstLine = 1
 	}
 	scanner := newRecords(l.dialect, w)
-	err = r.eachRow(scanner, l, &s.account, func(row record) error {
-		if rows != nil {
-			if err := rows.add(row); err != nil {
-				return err
-			}
-		}
-		for i := range row.cells {
-			if c := &row.cells[i]; !c.usual || !s.expected[i].has(c) {
-				r.see(&s.columns[i], c, row.line)
-				s.quotesAll = s.quotesAll && (c.quoted || c.text == "")
-			}
+	err = r.eachRow(scanner, l, &s.account, func(row *record) error {
+		if err := take(row); err != nil {
+			return err
 		}
 		if s.rows++; isTotals(row) {
 			s.totals = append(withinReach(s.totals, s.rows), totalsRow{row.line, s.rows})

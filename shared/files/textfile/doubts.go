@@ -46,7 +46,7 @@ func (s *signs) join(later *signs, linesBefore int) {
 var likelyEscaped = regexp.MustCompile(`\\[\\tnr]`)
 
 // checkRow refuses a row that is not what it seems, and notes what only the whole file can settle.
-func (r *Reader) checkRow(row record, l *layout, seen *signs) error {
+func (r *Reader) checkRow(row *record, l *layout, seen *signs) error {
 	// Where files were joined, the later one's byte order mark has become a character of its header.
 	isName := func(c cell, name string) bool { return strings.TrimSpace(strings.TrimPrefix(c.text, "\ufeff")) == name }
 	if l.header && len(row.cells) > 1 && r.Header == "" && slices.EqualFunc(row.cells, l.names, isName) {
@@ -67,7 +67,7 @@ func (r *Reader) checkRow(row record, l *layout, seen *signs) error {
 
 func hasBareNUL(c cell) bool { return !c.quoted && !c.escaped && strings.Contains(c.text, "\x00") }
 
-func (r *Reader) nulError(row record) error {
+func (r *Reader) nulError(row *record) error {
 	switch {
 	case r.writer.framed:
 		return fmt.Errorf("line %d has a NUL, as a binary field has; export each row as one VARCHAR, in MODE RECORD", row.line)
@@ -81,7 +81,7 @@ var spacedByNULs = regexp.MustCompile(`^\x00?(?:[^\x00]\x00){2}|^\x00?[^\x00]\x0
 
 func looksLikeUTF16(line string) bool { return spacedByNULs.MatchString(line) }
 
-func (s *signs) noteEnd(row record, l *layout) {
+func (s *signs) noteEnd(row *record, l *layout) {
 	switch {
 	case l.end == "lf" && strings.HasSuffix(row.text, "\r"):
 		s.note(valueEndsInCR, row.line)
@@ -97,7 +97,7 @@ func (s *signs) noteEnd(row record, l *layout) {
 	}
 }
 
-func (r *Reader) checkBackslashes(row record, l *layout, seen *signs) error {
+func (r *Reader) checkBackslashes(row *record, l *layout, seen *signs) error {
 	if row.text == postgresEndOfData && r.Writer == "" && r.Escape != "none" {
 		return fmt.Errorf("line %d could be a value or PostgreSQL's end of the rows; set DUALRUN_WRITER=postgres, or DUALRUN_ESCAPE=none if it is a value", row.line)
 	}

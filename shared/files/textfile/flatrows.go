@@ -10,8 +10,6 @@ import (
 type token struct {
 	name  *name
 	value string
-	// usual is set once it has been read as a usual value of its column's type.
-	usual bool
 }
 
 // kind is the token's among kindNames, or n for null.

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/dualrun/dualrun/shared/files/column"
@@ -18,32 +19,40 @@ type expectation struct {
 }
 
 func (s *seenObjects) readOn(r *Reader, w window, _ bool, shape *Shape, builder *column.Builder) (findings, error) {
-	rows, root, later := jsonRows{r, builder}, newSlot(builder.Root, shape), newSeenObjects(r)
+	rows, later := &alikeRows{jsonRows: jsonRows{r, builder}, root: newSlot(builder.Root, shape)}, newSeenObjects(r)
 	var expectations members[expectation]
-	var order rowOrder
-	_, err := r.eachObject(w, 1, &root.members.names, func(o *objects) error {
-		if o.tokens == nil {
-			return errWrongGuess
+	expectationOf := func(o *objects, written *name) *expectation {
+		if expectations.known(written) == nil {
+			name := strings.Clone(o.text(written.written))
+			expectations.remember(written, &expectation{s.expectedKind(name, rows.root.members.known(written).Type), later.member(&later.root, name, 0)})
 		}
-		if rows.row(o, root, &order); o.err != nil {
-			return o.err
-		}
-		for i := range o.tokens {
-			t := &o.tokens[i]
-			expected := expectations.known(t.name)
-			if expected == nil {
-				name := strings.Clone(o.text(t.name.written))
-				expected = &expectation{s.expectedKind(name, root.members.known(t.name).Type), later.member(&later.root, name, 0)}
-				expectations.remember(t.name, expected)
-			}
-			if kind := t.kind(); kind != 'n' && (!t.usual || kind != expected.kind) {
-				o.taken = i
+		return expectations.known(written)
+	}
+	rows.parsed = func(member int, usual bool) {
+		o, width := &rows.held, len(rows.filled)
+		expected := expectationOf(o, o.tokens[member].name)
+		for at := member; at < len(o.tokens); at += width {
+			if kind := o.tokens[at].kind(); kind != 'n' && (!usual || kind != expected.kind) {
+				o.taken = at
 				later.value(o, expected.seen, 1)
 			}
 		}
-		return builder.EndRow()
+	}
+	w.beforeMoving = rows.parse
+	_, err := r.eachObject(w, 1, &rows.root.members.names, func(o *objects) error {
+		if o.tokens == nil {
+			return errWrongGuess
+		}
+		if held, err := rows.add(o); held || err != nil {
+			return err
+		}
+		for at, t := range o.tokens {
+			o.taken = at
+			later.value(o, expectationOf(o, t.name).seen, 1)
+		}
+		return nil
 	})
-	return later, err
+	return later, cmp.Or(rows.parse(), err)
 }
 
 func (s *seenObjects) expectedKind(name string, t schema.Type) byte {

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -48,15 +49,13 @@ type jsonRows struct {
 }
 
 func (r *Reader) readJSON(w window, piece column.Piece, shape *Shape, builder *column.Builder) error {
-	rows, root := jsonRows{r, builder}, newSlot(builder.Root, shape)
-	var order rowOrder
-	_, err := r.eachObject(w, piece.LinesBefore+1, &root.members.names, func(o *objects) error {
-		if rows.row(o, root, &order); o.err != nil {
-			return o.err
-		}
-		return builder.EndRow()
+	rows := &alikeRows{jsonRows: jsonRows{r, builder}, root: newSlot(builder.Root, shape)}
+	w.beforeMoving = rows.parse
+	_, err := r.eachObject(w, piece.LinesBefore+1, &rows.root.members.names, func(o *objects) error {
+		_, err := rows.add(o)
+		return err
 	})
-	return err
+	return cmp.Or(rows.parse(), err)
 }
 
 func (j jsonRows) object(o *objects, parent *slot, rep byte) {
@@ -87,9 +86,7 @@ func (j jsonRows) object(o *objects, parent *slot, rep byte) {
 
 func (j jsonRows) value(o *objects, s *slot, rep byte) {
 	if s.Form == column.Scalar {
-		if usual := j.scalar(o, s, rep, o.value()); o.tokens != nil {
-			o.tokens[o.taken-1].usual = usual
-		}
+		j.scalar(o, s, rep, o.value())
 		return
 	}
 	switch kind := o.peek(); {
@@ -117,16 +114,16 @@ func (j jsonRows) list(o *objects, s *slot, rep byte) {
 	}
 }
 
-func (j jsonRows) scalar(o *objects, s *slot, rep byte, written string) (usual bool) {
+func (j jsonRows) scalar(o *objects, s *slot, rep byte, written string) {
 	if written == "" || written == "null" {
 		j.Null(s.Node, rep)
-		return false
+		return
 	}
 	text, quoted := written, written[0] == '"'
 	if quoted && !s.JSON {
 		text = o.valueText(written)
 	}
-	value, usual, ok := j.Leaf(s.Node).ParseUsual(text, &s.Type, &s.style)
+	value, ok := j.Leaf(s.Node).Parse(text, &s.Type, &s.style)
 	switch {
 	case j.text.Damaged(written):
 		o.fail(j.encodingError(j.text, o.line))
@@ -135,5 +132,4 @@ func (j jsonRows) scalar(o *objects, s *slot, rep byte, written string) (usual b
 	default:
 		j.Value(s.Node, rep, value)
 	}
-	return usual
 }

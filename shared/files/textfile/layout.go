@@ -180,7 +180,7 @@ func (r *Reader) findLayout(c candidate, sample window) (l layout, err error) {
 	}
 	first := c.table[0]
 	if strings.Contains(first.text, "\x00") && !r.writer.keepsNUL && r.Header != "false" {
-		return l, r.nulError(first)
+		return l, r.nulError(&first)
 	}
 	if l.header, err = r.isHeader(c); err != nil {
 		return l, err

@@ -80,5 +80,5 @@ func (r *Reader) EachRow(file io.Reader, visit func(Row) error) error {
 		}, name)] = i
 	}
 	style := r.style
-	return r.eachRow(newRecords(l.dialect, begun), l, new(Account), func(row record) error { return visit(Row{row.line, &style, columns, row.cells}) })
+	return r.eachRow(newRecords(l.dialect, begun), l, new(Account), func(row *record) error { return visit(Row{row.line, &style, columns, row.cells}) })
 }

@@ -36,8 +36,6 @@ type cell struct {
 	quoted, null bool
 	// escaped says that it had an escape, and odd that this was one that no writer makes.
 	escaped, odd bool
-	// usual is set once it has been read as a usual value of its column's type.
-	usual bool
 }
 
 type record struct {

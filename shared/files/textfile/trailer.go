@@ -22,7 +22,7 @@ const labelled, otherWidth, likeARow Ending = "T", "W", "R"
 
 func endingOf(row record, width int) Ending {
 	switch {
-	case isTotals(row):
+	case isTotals(&row):
 		return labelled
 	case len(row.cells) != width:
 		return otherWidth
@@ -95,7 +95,7 @@ func (r *Reader) doubtTotals(s *seenRows) error {
 
 // isTotals looks for the label in the first cell or, where that is left blank, in any.
 // A single column has no room for both label and sum, but a count of the rows fits it.
-func isTotals(row record) bool {
+func isTotals(row *record) bool {
 	if len(row.cells) == 1 {
 		return strings.Contains(row.text, " row") && (rowCount.MatchString(row.text) || psqlCount.MatchString(row.text))
 	}

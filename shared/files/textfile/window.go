@@ -20,6 +20,8 @@ type window struct {
 	data   string
 	from   io.Reader // nil once all of it was read
 	buffer []byte
+	// beforeMoving, if set, is the last chance to use text that lies before data.
+	beforeMoving func() error
 }
 
 func (r *Reader) window(text io.Reader) window {
@@ -31,6 +33,11 @@ func (r *Reader) window(text io.Reader) window {
 
 // extend moves data to the front of the buffer, and at least doubles it, so that a long row is not scanned over and over.
 func (w *window) extend() (err error) {
+	if w.beforeMoving != nil {
+		if err := w.beforeMoving(); err != nil {
+			return err
+		}
+	}
 	if len(w.data) > column.MaxRowBytes {
 		return errLongRow
 	} else if len(w.data) > len(w.buffer)/2 {

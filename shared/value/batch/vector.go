@@ -92,6 +92,22 @@ func (v *Vector) AppendString(value string) {
 	v.rows++
 }
 
+// AppendPart adds bytes of STRING or BYTES values, for EndTexts to divide.
+func (v *Vector) AppendPart(text []byte) { v.values = append(v.values, text...) }
+
+// EndTexts makes values of these lengths from the parts. Those at the given positions have no length, and are NULL.
+func (v *Vector) EndTexts(lengths, null []int32) {
+	offsets, end := v.offsets, v.offsets[v.rows]
+	for _, length := range lengths {
+		end += length
+		offsets = append(offsets, end)
+	}
+	for _, at := range null {
+		v.nullRows = append(v.nullRows, int32(v.rows)+at)
+	}
+	v.offsets, v.rows = offsets, v.rows+len(lengths)
+}
+
 // AppendFixed adds values that are in the column's own form already: little-endian, and a byte to a BOOL.
 // Those at the given positions are NULL, whatever they hold.
 func (v *Vector) AppendFixed(values []byte, null []int32) {

@@ -39,6 +39,7 @@ type database struct {
 	path    string
 	dialect dialect
 	workers workers
+	kept    chan native.Connection
 }
 
 // pathOf reads duckdb:///absolute/path, or duckdb://relative/path.
@@ -79,7 +80,7 @@ func spellForDriver(path string) (string, error) {
 }
 
 func openDatabase(ctx context.Context, path, accessMode string) (*database, error) {
-	d := &database{path: path}
+	d := &database{path: path, kept: make(chan native.Connection, keptConnections)}
 	dsn, err := spellForDriver(path)
 	if err != nil {
 		return nil, err
@@ -137,6 +138,7 @@ func (d *database) prepare(ctx context.Context) error {
 func (d *database) Identity() string { return "duckdb://" + d.path }
 
 func (d *database) close() error {
+	d.closeKept()
 	native.Close(&d.handle)
 	return d.db.Close()
 }

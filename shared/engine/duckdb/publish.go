@@ -34,19 +34,25 @@ func (t *Target) Stage(ctx context.Context, write engine.Write) (schema.Name, er
 	if err := t.ensureSchema(ctx, scratch); err != nil {
 		return schema.Name{}, err
 	}
-	statements := []string{t.creating(scratch, write)}
-	if size < smallBytes {
-		t.small.Store(scratch, write.Table.Columns)
-	} else if size >= largeBytes {
-		statements = t.creatingLarge(scratch, write)
-	}
-	err := t.transact(ctx, statements...) // without t.mu, so that tables load side by side
+	err := t.load(ctx, scratch, write, size) // without t.mu, so that tables load side by side
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.objects != nil {
 		t.objects[folded(scratch)] = object{name: scratch, columns: asStored(write.Table.Columns)}
 	}
 	return scratch, err
+}
+
+// load fills a scratch table in the way that is quickest for the size of its files.
+func (t *Target) load(ctx context.Context, scratch schema.Name, write engine.Write, size int64) error {
+	switch {
+	case size >= largeBytes:
+		return t.transact(ctx, t.creatingLarge(scratch, write)...)
+	case size >= smallBytes, t.dryRun:
+		return t.transact(ctx, t.creating(scratch, write))
+	}
+	t.small.Store(scratch, write.Table.Columns)
+	return t.translate(t.executeSmall(ctx, t.creating(scratch, write)))
 }
 
 // Apply implements engine.Publisher.

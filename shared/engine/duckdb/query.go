@@ -38,7 +38,7 @@ func (t *Target) ReadRows(ctx context.Context, rows sqlgen.Summary, streams engi
 	if slices.EqualFunc(staged.(schema.Columns), rows.Columns, isReadAsStored) {
 		values = rows.AllValues() // parsing the casts would take as long as all the rest
 	}
-	return t.translate(t.execute(ctx, "SELECT "+values+" "+from, builders[0]))
+	return t.translate(t.executeSmall(ctx, "SELECT "+values+" "+from, builders[0]))
 }
 
 func isReadAsStored(stored, read schema.Column) bool {

@@ -42,10 +42,12 @@ func (d *database) stream(ctx context.Context, query string, builders ...*batch.
 	return d.streamAny(ctx, query, func([]string) []*batch.Builder { return builders })
 }
 
+var errNoConnection = errors.New("DuckDB refused a connection")
+
 // connect gives a connection whose statement ends with the context.
 func (d *database) connect(ctx context.Context) (conn native.Connection, disconnect func(), err error) {
 	if native.Connect(d.handle, &conn) == native.StateError {
-		return conn, nil, errors.New("DuckDB refused a connection")
+		return conn, nil, errNoConnection
 	}
 	interrupted := make(chan struct{})
 	stopWatching := context.AfterFunc(ctx, func() {
@@ -71,6 +73,10 @@ func (d *database) execute(ctx context.Context, statements string, builders ...*
 		return err
 	}
 	defer disconnect()
+	return executeOn(ctx, conn, statements, builders)
+}
+
+func executeOn(ctx context.Context, conn native.Connection, statements string, builders []*batch.Builder) error {
 	var result native.Result
 	defer native.DestroyResult(&result)
 	if native.Query(conn, statements, &result) == native.StateError {

@@ -17,6 +17,7 @@ import (
 	"github.com/dualrun/dualrun/shared/plan/convert"
 	"github.com/dualrun/dualrun/shared/proof/ledger"
 	"github.com/dualrun/dualrun/shared/sql/sqlgen"
+	"github.com/dualrun/dualrun/shared/storage"
 	"github.com/dualrun/dualrun/shared/transfer"
 	"github.com/dualrun/dualrun/shared/value/fingerprint"
 	"github.com/dualrun/dualrun/shared/value/schema"
@@ -69,9 +70,9 @@ func Run(ctx context.Context, pair *transfer.Pair, request Request) (Result, err
 	s.sourceKey = keyingOf(pair.Layout.Target(), pair.KeyPositions(), pair.Entry.IsDerived())
 	s.targetKey = keyingOf(s.target.Columns, pair.KeyPositions(), pair.Entry.IsDerived())
 	s.sourceAnswer, s.targetAnswer = newAnswer(pair, pair.Layout.Target()), newAnswer(pair, s.target.Columns)
-	// The name is this attempt's own: other runs may be diagnosing the table too.
+	// The name is this attempt's own: other runs may be diagnosing the table too. None will want its files after a crash.
 	folder := transfer.StagingRoot + "/diagnose/" + pair.Entry.Target.Key() + "/" + strings.ToLower(rand.Text())
-	s.pile = &pile{state: pair.State, folder: folder, limit: pileBytes}
+	s.pile = &pile{state: storage.Unsynced(pair.State), folder: folder, limit: pileBytes}
 	defer func() {
 		if s.pile.spills > 0 {
 			transfer.Tidy(ctx, "remove staged files", func(ctx context.Context) error { return pair.State.Remove(ctx, folder) })

@@ -100,7 +100,11 @@ func (s salesFiles) race(large bool) error {
 	}
 	from := s.reader + "('in/sales/*')"
 	sums := strings.Replace(fmt.Sprintf(duckDBByHand, "epoch_us(updated_at::TIMESTAMPTZ)"), "raw_public.sales", "%s", 1)
-	medians, err := race(append(ours,
+	compete, floors := race, manyFileFloors
+	if large && s.files == 1 {
+		compete, floors = closeRace, oneFileFloors
+	}
+	medians, err := compete(append(ours,
 		contender{"DuckDB COPY to Parquet", s.sql("baseline", "COPY (FROM "+from+") TO 'baseline.parquet'")},
 		contender{"DuckDB CREATE TABLE, unverified", s.after("loaded.duckdb", s.sql("loaded", "CREATE TABLE sales AS FROM "+from))},
 		contender{"DuckDB, MD5 sums by hand of the files and of the table", s.sql("loaded", fmt.Sprintf("("+sums+") EXCEPT ("+sums+")", from, "sales"))},
@@ -109,10 +113,6 @@ func (s salesFiles) race(large bool) error {
 	)...)
 	if err != nil || !large {
 		return err
-	}
-	floors := manyFileFloors
-	if s.files == 1 {
-		floors = oneFileFloors
 	}
 	for i, c := range ours {
 		expect(c.name+", against DuckDB", medians[i], medians[len(ours)+i], floors[i])

@@ -98,9 +98,14 @@ type contender struct {
 
 // race runs the contenders in turn, round after round, so that a slow minute hits them all. It
 // prints and gives each one's median run.
-func race(contenders ...contender) ([]sample, error) {
+func race(contenders ...contender) ([]sample, error) { return raceFor(*rounds, contenders...) }
+
+// closeRace is race for runs of a second or two, of which three vary by more than their distance from the floor.
+func closeRace(contenders ...contender) ([]sample, error) { return raceFor(3**rounds, contenders...) }
+
+func raceFor(rounds int, contenders ...contender) ([]sample, error) {
 	runs := make([][]sample, len(contenders))
-	for range *rounds {
+	for range rounds {
 		for i, c := range contenders {
 			s, err := c.run()
 			if err != nil {

@@ -113,7 +113,7 @@ func benchMerge(folder string) error {
 		return err
 	}
 	merge := []string{"incremental-merge", "--plan", "plan.yaml"}
-	medians, err := race(
+	medians, err := closeRace(
 		contender{fmt.Sprintf("incremental-merge, %d Debezium JSON events", *rows/5), many.afresh(merge...)},
 		contender{"DuckDB read_json, dedupe and MERGE by hand", many.afresh("sql", mergeByHand)},
 		contender{"incremental-merge, 1000 recent events, partition fixed", whole.afresh(merge...)},

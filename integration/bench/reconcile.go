@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"github.com/dualrun/dualrun/integration/harness"
@@ -29,46 +32,52 @@ func benchReconcile(folder string) error {
 		return err
 	}
 	source := server.URL("postgres").String()
-	if _, _, err := loadAfresh(folder, source); err != nil {
+	// Each has a warehouse of its own, so that they can take turns.
+	equal, scattered, allOver := filepath.Join(folder, "equal"), filepath.Join(folder, "scattered"), filepath.Join(folder, "all")
+	err = cmp.Or(
+		loadThen(equal, source, "SELECT 1"),
+		loadThen(scattered, source, "UPDATE raw_public.sales"+scatter()),
+		loadThen(allOver, source, "UPDATE raw_public.sales SET updated_at = updated_at + INTERVAL 1 HOUR"),
+	)
+	if err != nil {
 		return err
 	}
-	equal := []contender{
-		{"reconcile, equal, PostgreSQL to embedded", func() (sample, error) {
-			return measure(dualrun(folder, "reconcile", "--source", source), 0, nil)
+	differing := func(folder string, changed int) func() (sample, error) {
+		return func() (sample, error) { return naming(dualrun(folder, "reconcile", "--source", source), changed) }
+	}
+	medians, err := race(
+		contender{"reconcile, equal, PostgreSQL to embedded", func() (sample, error) {
+			return measure(dualrun(equal, "reconcile", "--source", source), 0, nil)
 		}},
-		{"hand-written MD5 sums in PostgreSQL, then in DuckDB", func() (sample, error) {
+		contender{"hand-written MD5 sums in PostgreSQL, then in DuckDB", func() (sample, error) {
 			first, err := measure(exec.Command(psql, "-X", "-d", source, "-c", fmt.Sprintf(postgresByHand, postgresMicros)), 0, nil)
 			if err != nil {
 				return first, err
 			}
-			second, err := measure(dualrun(folder, "sql", fmt.Sprintf(duckDBByHand, "epoch_us(updated_at)")), 0, nil)
+			second, err := measure(dualrun(equal, "sql", fmt.Sprintf(duckDBByHand, "epoch_us(updated_at)")), 0, nil)
 			return first.then(second), err
 		}},
-	}
-	medians, err := race(equal...)
+		contender{"reconcile, 1,000 scattered differences, rows named", differing(scattered, differences)},
+		contender{"reconcile, every row differs, causes named", differing(allOver, *rows)},
+	)
 	if err != nil {
 		return err
 	}
 	expect("equal, against the hand-written sums", medians[0], medians[1], 1.3)
+	expect("differences, against our own equal run", medians[2], medians[0], 1/2.5)
+	expect("every row, against our own equal run", medians[3], medians[0], 1.0/5)
+	return nil
+}
 
-	if _, err := measure(dualrun(folder, "sql", "UPDATE raw_public.sales"+scatter()), 0, nil); err != nil {
+// loadThen loads the sales table into a new folder's warehouse, and runs a statement there.
+func loadThen(folder, source, statement string) error {
+	if err := os.Mkdir(folder, 0o700); err != nil {
 		return err
 	}
-	differing := func(changed int) func() (sample, error) {
-		return func() (sample, error) { return naming(dualrun(folder, "reconcile", "--source", source), changed) }
-	}
-	named, err := race(contender{"reconcile, 1,000 scattered differences, rows named", differing(differences)})
-	if err != nil {
+	if _, _, err := loadAfresh(folder, source); err != nil {
 		return err
 	}
-	expect("differences, against our own equal run", named[0], medians[0], 1/2.5)
-	if _, err := measure(dualrun(folder, "sql", "UPDATE raw_public.sales SET updated_at = updated_at + INTERVAL 1 HOUR"), 0, nil); err != nil {
-		return err
-	}
-	all, err := race(contender{"reconcile, every row differs, causes named", differing(*rows)})
-	if err == nil {
-		expect("every row, against our own equal run", all[0], medians[0], 1.0/5)
-	}
+	_, err := measure(dualrun(folder, "sql", statement), 0, nil)
 	return err
 }
 

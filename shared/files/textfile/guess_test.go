@@ -61,12 +61,12 @@ func (n *tally) requireBoth(t *testing.T) {
 
 // surprising draws rows whose columns keep to a family of values each, but for a few cells that may hold anything.
 func (n *tally) surprising(families [][]string) (rows [][3]string) {
-	var own [3][]string
+	var kin, own [3][]string
 	for i := range own {
-		own[i] = pick(n, families)
-		own[i] = own[i][:min(n.between(1, len(own[i])), n.between(1, len(own[i])))]
+		kin[i] = pick(n, families)
+		own[i] = kin[i][:min(n.between(1, len(kin[i])), n.between(1, len(kin[i])))]
 	}
-	rows = make([][3]string, n.between(6, 14))
+	rows = make([][3]string, pick(n, []int{0, 3 * column.TextRows})+n.between(6, 14)) // the first that are parsed together are always seen
 	for row := range rows {
 		for i := range own {
 			rows[row][i] = pick(n, own[i])
@@ -74,7 +74,8 @@ func (n *tally) surprising(families [][]string) (rows [][3]string) {
 	}
 	for range n.between(0, 2) {
 		family := pick(n, families)
-		rows[n.between(3, len(rows)-1)][n.between(0, 2)] = pick(n, family)
+		row, at := n.between(3, len(rows)-1), n.between(0, 2)
+		rows[row][at] = pick(n, []string{pick(n, family), pick(n, kin[at]), pick(n, kin[at]), `"` + own[at][0] + `"`})
 	}
 	return rows
 }
@@ -127,8 +128,12 @@ func TestAConfirmedGuessAtJSONIsWhatTwoPassesGive(t *testing.T) {
 	n := newTally()
 	for range 2000 {
 		var lines []string
-		for _, row := range n.surprising(families) {
-			name := pick(n, append(strings.Split(strings.Repeat("b", 30), ""), "B", "d", "c"))
+		rows := n.surprising(families)
+		for _, row := range rows {
+			name := "b"
+			if n.IntN(4*len(rows)) == 0 {
+				name = pick(n, []string{"B", "d", "c"})
+			}
 			lines = append(lines, fmt.Sprintf(`{"id": %s, %q: %s,"c":%s}`, row[0], name, row[1], row[2]))
 		}
 		text := strings.Join(lines, "\n") + pick(n, []string{"\n", "", "\n\n", "\n{"})

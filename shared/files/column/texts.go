@@ -33,10 +33,12 @@ func (b *Builder) AddTexts(node *Node, texts Texts, style *spelling.Style) (usua
 	values := leaf.Values[valuesBefore:]
 	at := leaf.parseUsual(texts.Values, values, &node.Type, style)
 	usual = at == count
-	for ok := true; at < count; at++ {
-		if values[at], ok = leaf.Parse(texts.Values[at], &node.Type, style); !ok {
+	for ; at < count; at++ {
+		value, ok := leaf.Parse(texts.Values[at], &node.Type, style)
+		if !ok {
 			return false, texts.rowOf(at)
 		}
+		values[at] = value
 	}
 	b.bytes += len(texts.Filled) + 8*count + len(leaf.Data) - dataBefore
 	return usual, -1

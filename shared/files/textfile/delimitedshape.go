@@ -37,9 +37,7 @@ func mayMeanNull(text string) bool {
 	return false
 }
 
-func (all *seenRows) see(r *Reader, at int, c *cell, line int) {
-	s := &all.columns[at]
-	all.quotesAll = all.quotesAll && (c.quoted || c.text == "")
+func (r *Reader) see(s *seenColumn, c *cell, line int) {
 	switch {
 	case c.null:
 		s.nulls = true
@@ -138,6 +136,11 @@ func (l layout) newFindings(r *Reader) *seenRows {
 		seen.columns[i].Continental = l.separator == ";"
 	}
 	return seen
+}
+
+func (s *seenRows) see(r *Reader, at int, c *cell, line int) {
+	r.see(&s.columns[at], c, line)
+	s.quotesAll = s.quotesAll && (c.quoted || c.text == "")
 }
 
 func (l layout) survey(r *Reader, w window, first, last bool) (findings, int64, int, error) {

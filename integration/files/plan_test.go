@@ -44,3 +44,16 @@ func TestAWarningIsCountedAndIsNoRow(t *testing.T) {
 	require.EqualValues(t, 1, table.Rows)
 	require.Contains(t, table.Message, "1 with a warning")
 }
+
+func TestAnEmptyJSONKeyIsNotTakenForThePartitionColumn(t *testing.T) {
+	l := newLake(t)
+	values := map[string]string{"number": "2", "text": `"x"`, "day": `"2024-01-31"`}
+	for table, value := range values {
+		l.write("in/"+table+"/a.jsonl", `{"id":1,"":`+value+"}\n")
+	}
+	l.Run("inventory-dump").Expect(0, "done")
+	l.Run("migrate").Expect(0, "equal")
+	for table, value := range values {
+		require.Equal(t, value, l.Value("SELECT to_json(x)::TEXT FROM raw_files."+table))
+	}
+}

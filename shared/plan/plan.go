@@ -130,3 +130,11 @@ func Digest(values ...any) string {
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:16])
 }
+
+// PartitionColumns has the partition column, if there is one. An empty name means none, though a JSON key can be empty.
+func (t Table) PartitionColumns() []string {
+	if t.Partition == "" {
+		return nil
+	}
+	return []string{t.Partition}
+}

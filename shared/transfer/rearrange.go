@@ -20,7 +20,7 @@ func (p *Pair) definition() engine.Definition {
 	table := engine.Definition{
 		Name:        p.Entry.Target,
 		Columns:     p.Layout.Target(),
-		Partition:   strings.Join(p.Layout.TargetNames(p.Entry.Partition), ""),
+		Partition:   strings.Join(p.Layout.TargetNames(p.Entry.PartitionColumns()...), ""),
 		PartitionBy: p.Entry.PartitionBy,
 		Cluster:     p.Layout.TargetNames(p.Entry.Cluster...),
 	}

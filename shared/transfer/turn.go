@@ -52,7 +52,7 @@ func quantile(counts fingerprint.Chunks, turns int, least int64) int64 {
 // stand in the ledger, where no personal value may.
 func (p *Pair) Rotates() bool {
 	axis := p.Axis().Column
-	pruning := append([]string{p.Entry.Partition}, p.Entry.Cluster[:min(len(p.Entry.Cluster), 1)]...)
+	pruning := append(p.Entry.PartitionColumns(), p.Entry.Cluster[:min(len(p.Entry.Cluster), 1)]...)
 	laidOut := slices.Contains(p.Layout.TargetNames(pruning...), axis) && p.Axis().Kind != schema.String || p.Entry.Load == plan.LoadNone
 	return axis != "" && !p.Layout.IsPersonal(axis) && (laidOut || p.Target.Can().Estimator == nil)
 }

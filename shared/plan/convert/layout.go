@@ -99,13 +99,14 @@ func (l *Layout) checkPlacement() error {
 	if len(l.Columns) == 0 {
 		return fault.Refuse("the plan excludes every column; remove the table from the plan instead")
 	}
-	for _, name := range append([]string{l.Entry.Partition}, l.Entry.Cluster...) {
+	for _, name := range append(l.Entry.PartitionColumns(), l.Entry.Cluster...) {
 		if l.Entry.Columns[name].Exclude != "" {
 			return fault.Refuse("the plan partitions or clusters by %q but also excludes it; choose one", name)
 		}
 	}
 	switch partition, ok := l.column(l.Entry.Partition); {
-	case ok && !partition.Target.Type.Kind.CanBeAxis():
+	case !ok, l.Entry.Partition == "":
+	case !partition.Target.Type.Kind.CanBeAxis():
 		return fault.Refuse("`partition` needs a DATE, DATETIME, TIMESTAMP or INT64, but %q arrives as %s; name another column or none", l.Entry.Partition, partition.Target.Type)
 	case partition.Target.Type.Kind == schema.Int64 && l.Entry.PartitionBy != "day": // which is the default
 		return fault.Refuse("%q is an integer, whose ranges dualrun fits to the rows; remove `partition_by`", l.Entry.Partition)
@@ -270,7 +271,7 @@ func (l *Layout) Axis() schema.Axis {
 			impersonal = append(impersonal, c.Target.Name)
 		}
 	}
-	return unmoved.FirstAxis(slices.Concat(l.TargetNames(l.Entry.Partition), l.TargetNames(l.Entry.Key...), impersonal))
+	return unmoved.FirstAxis(slices.Concat(l.TargetNames(l.Entry.PartitionColumns()...), l.TargetNames(l.Entry.Key...), impersonal))
 }
 
 // Only these are sure to have the same text in a cast as they have when they are read.

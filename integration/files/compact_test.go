@@ -113,6 +113,48 @@ func TestRowsThatMoveToAnotherPartitionAreNotKeptTwice(t *testing.T) {
 	require.Equal(t, [][]string{{"1", "2"}}, l.SQL("SELECT id, day FROM 'out/*/*.parquet'"))
 }
 
+func TestANameThatIsUsedAgainDoesNotReplaceRowsThatWereKept(t *testing.T) {
+	l := newLake(t)
+	l.write("in/a.csv", "id\n1\n")
+	l.write("in/b.csv", "id\n2\n")
+	l.compact().Expect(0, "done")
+	l.remove("in/a.csv")
+	l.compact().Expect(0, "unchanged")
+	l.write("in/c.csv", "id,more\n3,x\n") // so that the kept rows move to another output
+	l.with("DUALRUN_REMOVED=keep").compact().Expect(0, "done")
+
+	l.write("in/a.csv", "id\n4\n")
+	require.Contains(t, l.compact().Expect(5, "refused").Message, "a.csv has the name of a gone input")
+	l.with("DUALRUN_REMOVED=keep").compact().Expect(5, "refused")
+	require.Equal(t, "1 2 3", l.ids())
+
+	require.NoError(t, os.Rename(l.path("in/a.csv"), l.path("in/d.csv")))
+	l.with("DUALRUN_REMOVED=keep").compact().Expect(0, "done")
+	require.Equal(t, "1 2 3 4", l.ids())
+
+	l.write("in/a.csv", "id\n5\n")
+	l.with("DUALRUN_REMOVED=drop").compact().Expect(0, "done")
+	l.write("in/a.csv", "id\n66\n")
+	l.compact().Expect(0, "done")
+	require.Equal(t, "2 3 4 66", l.ids())
+}
+
+func TestAnInputThatIsEmptiedNeedsAChoice(t *testing.T) {
+	for choice, want := range map[string]struct{ status, ids string }{"keep": {"unchanged", "1 2"}, "drop": {"done", "2"}} {
+		t.Run(choice, func(t *testing.T) {
+			l := newLake(t)
+			l.write("in/a.csv", "id\n1\n")
+			l.write("in/b.csv", "id\n2\n")
+			l.compact().Expect(0, "done")
+			l.write("in/a.csv", "")
+			require.Contains(t, l.compact().Expect(5, "refused").Message, "a.csv has been emptied")
+			l.with("DUALRUN_REMOVED="+choice).compact().Expect(0, want.status)
+			l.compact().Expect(0, "unchanged")
+			require.Equal(t, want.ids, l.ids())
+		})
+	}
+}
+
 func TestAColumnThatFirstAppearsMidwayReachesEveryOutput(t *testing.T) {
 	l := newLake(t)
 	for i := range 100 {

@@ -141,11 +141,14 @@ func (w *work) finish(ctx context.Context) (result job.TableResult, err error) {
 	}
 	status, name := job.Unchanged, w.folder+dataset.ManifestName
 	if !reflect.DeepEqual(&manifest, w.manifest) {
+		status = job.Done
+	}
+	if marked := w.markGone(manifest.Outputs); marked || status == job.Done {
 		data, err := json.Marshal(manifest)
 		if err != nil {
 			return result, err
 		}
-		if status, err = job.Done, w.output.Put(ctx, name, data, w.manifestVersion); errors.Is(err, storage.ErrConflict) {
+		if err = w.output.Put(ctx, name, data, w.manifestVersion); errors.Is(err, storage.ErrConflict) {
 			return result, fault.Interrupt("another run wrote %s meanwhile; run again", w.output.URI(name))
 		} else if err != nil {
 			return result, err

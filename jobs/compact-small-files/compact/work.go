@@ -17,9 +17,6 @@ import (
 	"github.com/dualrun/dualrun/shared/storage"
 )
 
-// What becomes of the rows of an input that is gone.
-const keep, drop = "keep", "drop"
-
 // work is one table: the inputs that it is to hold, and the outputs that exist.
 type work struct {
 	*compactor
@@ -96,29 +93,7 @@ func (w *work) readManifest(ctx context.Context) (err error) {
 		return fault.Refuse("%s was compacted from %s; name another DUALRUN_OUTPUT or, if those files have moved here, set DUALRUN_REMOVED=drop", w.output.URI(w.folder), manifest.Input)
 	}
 	w.manifest, w.committed, w.listed = manifest, []dataset.Contents{manifest.Contents}, manifest.Outputs
-	unchanged, gone := make([]bool, len(w.source.Files)), ""
-	for _, output := range manifest.Outputs {
-		for _, input := range output.Inputs {
-			at, present := w.source.Find(input.Name)
-			switch {
-			case !present:
-				if w.counts.Removed++; w.Removed != drop {
-					w.gone[input.Name], gone = input.Version, input.Name
-				}
-				continue
-			case w.source.Files[at].Version != input.Version:
-				w.counts.Replaced++
-			default:
-				unchanged[at] = true
-			}
-			w.counts.Added--
-		}
-	}
-	// Rows can move between partitions, so any of the table's files may have taken them over.
-	if at := slices.Index(unchanged, false); at >= 0 && gone != "" && w.Removed == "" {
-		return fault.Refuse("%s is gone and %s is new or replaced, so it may hold the same rows or others; set DUALRUN_REMOVED=drop if inputs get overwritten, or keep if they get cleaned up", w.input.URI(gone), w.source.Files[at].Name)
-	}
-	return nil
+	return w.compareInputs()
 }
 
 // readLeftovers finds our files in the output, and the receipts of other tasks and of killed runs.
@@ -184,11 +159,6 @@ func (w *work) holdsWanted(output dataset.Output, taken map[string]bool) bool {
 		}
 		return w.gone[input.Name] != input.Version || taken[input.Name]
 	})
-}
-
-func (w *work) isGone(input string) bool {
-	_, gone := w.gone[input]
-	return gone
 }
 
 // divide picks outputs that hold each wanted input at most once, as it is now and in today's

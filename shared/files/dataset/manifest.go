@@ -55,6 +55,8 @@ type Input struct {
 	Version string `json:"version"`
 	Bytes   int64  `json:"bytes"`
 	Rows    int64  `json:"rows"`
+	// Gone is set once a run has found it gone, and has kept its rows.
+	Gone bool `json:"gone,omitempty"`
 }
 
 // Refusal is an input that could not be read.

@@ -34,6 +34,8 @@ type Table struct {
 	Bucket  storage.Bucket
 	Files   []File // by name
 	Skipped int
+	// Empty has the names of those of the Skipped that have no bytes.
+	Empty map[string]bool
 	// ChangeFiles are those of the Skipped that DMS wrote after its full load.
 	ChangeFiles int
 	Options     textfile.Options
@@ -52,7 +54,7 @@ type Table struct {
 // Open picks the data files among a folder's objects. Where there is a manifest, they are the ones
 // that it lists, and all must be there. The options come from Options.
 func Open(ctx context.Context, bucket storage.Bucket, folder Folder, options textfile.Options) (_ *Table, err error) {
-	t := &Table{Bucket: bucket, Options: options}
+	t := &Table{Bucket: bucket, Options: options, Empty: map[string]bool{}}
 	if object, found := folder.find(folder.Path + SchemaName); found && options.Declared == nil {
 		if t.Options.Declared, err = readSchema(storage.Fetch(ctx, bucket, object)); err != nil {
 			return nil, err
@@ -67,6 +69,9 @@ func Open(ctx context.Context, bucket storage.Bucket, folder Folder, options tex
 	}
 	t.Files = slices.Grow(t.Files, max(len(folder.Objects)-len(t.Files), 0))
 	for _, object := range folder.Objects {
+		if object.Size == 0 {
+			t.Empty[object.Name] = true
+		}
 		if isMarker(object) || isBeneath(object.Name, governed) {
 			continue
 		} else if IsOutput(object.Name) {

@@ -39,7 +39,7 @@ func benchInventory(folder string) error {
 	if err != nil {
 		return err
 	}
-	medians, err := race(
+	medians, err := closeRace(
 		contender{"inventory-dump of 3,000 tables and 1,000 views", func() (sample, error) {
 			if err := os.RemoveAll(filepath.Join(folder, ".dualrun")); err != nil {
 				return sample{}, err

@@ -113,12 +113,13 @@ func (d *Document) Extend(additions []Addition) (*Document, error) {
 	extended := []byte(strings.Join(slices.Insert(lines, at, added...), newline) + newline)
 
 	after, err := Open(extended, d.Location)
-	if _, _, malformed := readFragment(strings.Split(string(extended), newline)); malformed != nil || err == nil && len(after.entries) != len(d.entries)+len(additions) {
-		return nil, fault.Refuse("cannot add %d new tables to the plan %s without rewriting it; write `tables` as a list with each `- source:` on a line of its own", len(additions), d.Location)
-	} else if err != nil {
+	if err == nil && len(after.entries) == len(d.entries)+len(additions) {
+		return after, nil
+	}
+	if _, _, malformed := readFragment(strings.Split(string(extended), newline)); err != nil && malformed == nil {
 		return nil, fault.Refuse("no table is added, since the result would be refused: %w", err)
 	}
-	return after, nil
+	return nil, fault.Refuse("cannot add %d new tables to the plan %s without rewriting it; write `tables` as a list with each `- source:` on a line of its own", len(additions), d.Location)
 }
 
 func splitLines(data []byte) (lines []string, newline string) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dualrun/dualrun/jobs/inventory-dump/assess"
 	"github.com/dualrun/dualrun/shared/base/meter"
+	"github.com/dualrun/dualrun/shared/base/parallel"
 	"github.com/dualrun/dualrun/shared/base/settings"
 	"github.com/dualrun/dualrun/shared/base/words"
 	"github.com/dualrun/dualrun/shared/engine"
@@ -89,6 +90,7 @@ func update(ctx context.Context, env *job.Env, state storage.Store, found gather
 		return result, err
 	}
 	files := details{Inventory: state.URI(assessment.InventoryName), Spreadsheet: state.URI(spreadsheetName), Page: state.URI(assessment.PageName), Summary: inventory.Summary()}
+	page := renderMeanwhile(ctx, inventory)
 	result.Outcome = job.Outcome{Status: job.Done, Message: "files alone make no plan"}
 	if len(found.tables) > 0 {
 		extended, err := writePlan(ctx, env, state, file, found, inventory)
@@ -99,7 +101,7 @@ func update(ctx context.Context, env *job.Env, state storage.Store, found gather
 	}
 	result.Message += fmt.Sprintf("; %s assessed in %s", words.Plural(len(inventory.Objects), "object"), files.Page)
 	result.Details = files
-	if err := save(ctx, state, inventory); err != nil {
+	if err := save(ctx, state, inventory, page); err != nil {
 		return result, err
 	}
 	clause, err := writeAccess(ctx, env, state, found.access)
@@ -132,8 +134,22 @@ func writePlan(ctx context.Context, env *job.Env, state storage.Store, file job.
 	return extended, nil
 }
 
-func save(ctx context.Context, state storage.Store, inventory assessment.Inventory) error {
-	page, err := inventory.Page()
+// renderMeanwhile gives a function that waits for the page, which shows nothing of the plan that is being written.
+func renderMeanwhile(ctx context.Context, inventory assessment.Inventory) func() ([]byte, error) {
+	var page []byte
+	group, _ := parallel.NewGroup(ctx)
+	group.Go(func() (err error) {
+		page, err = inventory.Page()
+		return err
+	})
+	return func() ([]byte, error) {
+		err := group.Wait()
+		return page, err
+	}
+}
+
+func save(ctx context.Context, state storage.Store, inventory assessment.Inventory, rendered func() ([]byte, error)) error {
+	page, err := rendered()
 	if err != nil {
 		return err
 	}

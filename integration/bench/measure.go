@@ -32,7 +32,8 @@ func (s sample) then(next sample) sample {
 func measure(command *exec.Cmd, exit int, watch func(pid int, elapsed time.Duration)) (sample, error) {
 	var stdout, stderr bytes.Buffer
 	command.Stdout, command.Stderr = &stdout, &stderr
-	syscall.Sync() // so that no run pays for what an earlier one wrote
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0o600) // or a child would inherit our own peak memory
+	syscall.Sync()                                                // so that no run pays for what an earlier one wrote
 	start := time.Now()
 	if err := command.Start(); err != nil {
 		return sample{}, err

@@ -56,4 +56,11 @@ func TestAnEmptyJSONKeyIsNotTakenForThePartitionColumn(t *testing.T) {
 	for table, value := range values {
 		require.Equal(t, value, l.Value("SELECT to_json(x)::TEXT FROM raw_files."+table))
 	}
+
+	l.AddToEntry("files.day", `key: [""]`)
+	for _, id := range []string{"2", "33"} {
+		l.write("in/day/b.jsonl", `{"id":`+id+`,"":"2024-03-01"}`)
+		l.Run("migrate").Expect(0, "equal")
+		require.Equal(t, id, l.Value("SELECT max(id) FROM raw_files.day"))
+	}
 }

@@ -264,7 +264,7 @@ func (l *Layout) Axis() schema.Axis {
 	var unmoved schema.Columns
 	var impersonal []string
 	for _, c := range l.Columns {
-		if c.Target.Type == c.Source.Type && c.Rules.OutOfRange != plan.SetNull {
+		if c.Target.Type == c.Source.Type && c.Rules.OutOfRange != plan.SetNull && c.Source.Name != "" { // a selection without a name takes all rows
 			unmoved = append(unmoved, c.Target)
 		}
 		if !c.Rules.Personal {
@@ -281,7 +281,7 @@ var plainText = regexp.MustCompile(`(?i)^(uuid|text|string|varchar|char|characte
 func (l *Layout) KeyAxes() (axes []schema.Axis) {
 	for _, name := range l.Entry.Key {
 		c, ok := l.column(name)
-		if !ok {
+		if !ok || name == "" {
 			continue
 		}
 		source, target := c.Source.Type, c.Target.Type

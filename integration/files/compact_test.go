@@ -139,6 +139,41 @@ func TestANameThatIsUsedAgainDoesNotReplaceRowsThatWereKept(t *testing.T) {
 	require.Equal(t, "2 3 4 66", l.ids())
 }
 
+func TestARefusedRunRemembersWhatItFoundGone(t *testing.T) {
+	l := newLake(t)
+	l.write("in/a.csv", "id\n1\n")
+	l.compact().Expect(0, "done")
+	l.remove("in/a.csv")
+	l.write("in/b.csv", "id\n2\n")
+	l.compact().Expect(5, "refused")
+	l.write("in/a.csv", "id\n3\n")
+	require.Contains(t, l.with("DUALRUN_REMOVED=keep").compact().Expect(5, "refused").Message, "a.csv has the name of a gone input")
+	require.Equal(t, "1", l.ids())
+}
+
+func TestATableWithNoInputLeftFollowsTheSameRules(t *testing.T) {
+	l := newLake(t)
+	for _, table := range []string{"emptied", "gone", "other"} {
+		l.write("in/"+table+"/a.csv", "id\n1\n")
+	}
+	l.write("elsewhere/theirs/a.csv", "id\n1\n")
+	l.compact().Expect(0, "done")
+	l.with("DUALRUN_INPUT="+l.path("elsewhere")).compact().Expect(0, "done")
+
+	l.remove("in/gone/a.csv")
+	require.EqualValues(t, 1, l.compact().Expect(0, "unchanged").Table("files.gone").Fields["removed"])
+	l.write("in/gone/a.csv", "id\n2\n")
+	require.Contains(t, l.compact().Expect(5, "refused").Message, "a.csv has the name of a gone input")
+	l.remove("in/gone/a.csv")
+	l.write("in/emptied/a.csv", "")
+	require.Contains(t, l.compact().Expect(5, "refused").Message, "a.csv has been emptied")
+	require.Len(t, l.glob("out/*/*.parquet"), 4)
+
+	l.with("DUALRUN_REMOVED=drop").compact().Expect(0, "done")
+	require.Equal(t, "other theirs", l.Value("SELECT string_agg(parse_path(filename)[-2], ' ' ORDER BY filename) FROM 'out/*/*.parquet'"))
+	l.compact().Expect(0, "unchanged")
+}
+
 func TestAnInputThatIsEmptiedNeedsAChoice(t *testing.T) {
 	for choice, want := range map[string]struct{ status, ids string }{"keep": {"unchanged", "1 2"}, "drop": {"done", "2"}} {
 		t.Run(choice, func(t *testing.T) {

@@ -60,6 +60,19 @@ func (w *work) isGone(input string) bool {
 	return gone
 }
 
+// noteGone marks the inputs that have gone since, so that later runs know of it even if this one fails. It reports whether there are any.
+func (w *work) noteGone(manifest *dataset.Manifest) (changed bool) {
+	for _, output := range manifest.Outputs {
+		for i := range output.Inputs {
+			input := &output.Inputs[i]
+			if _, present := w.source.Find(input.Name); !present && !input.Gone && !w.source.Empty[input.Name] && w.Removed != drop {
+				input.Gone, changed = true, true
+			}
+		}
+	}
+	return changed
+}
+
 // markGone notes in the next manifest's outputs which inputs are gone, and reports whether that is news.
 func (w *work) markGone(outputs []dataset.Output) (changed bool) {
 	for _, output := range outputs {

@@ -51,7 +51,7 @@ func run(ctx context.Context, env *job.Env) (result job.Result, err error) {
 		return result, err
 	}
 	stop := meter.From(ctx).Phase("list")
-	folders, skipped, err := dataset.Folders(ctx, c.input)
+	folders, skipped, err := c.listTables(ctx)
 	if stop(); err != nil {
 		return result, err
 	}

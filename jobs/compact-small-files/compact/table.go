@@ -3,7 +3,6 @@ package compact
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -144,11 +143,7 @@ func (w *work) finish(ctx context.Context) (result job.TableResult, err error) {
 		status = job.Done
 	}
 	if marked := w.markGone(manifest.Outputs); marked || status == job.Done {
-		data, err := json.Marshal(manifest)
-		if err != nil {
-			return result, err
-		}
-		if err = w.output.Put(ctx, name, data, w.manifestVersion); errors.Is(err, storage.ErrConflict) {
+		if err := w.writeManifest(ctx, &manifest); errors.Is(err, storage.ErrConflict) {
 			return result, fault.Interrupt("another run wrote %s meanwhile; run again", w.output.URI(name))
 		} else if err != nil {
 			return result, err

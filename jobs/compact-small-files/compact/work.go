@@ -2,6 +2,7 @@ package compact
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"path"
 	"reflect"
@@ -92,8 +93,22 @@ func (w *work) readManifest(ctx context.Context) (err error) {
 	} else if manifest.Input != w.input.URI("") && w.Removed == "" && len(manifest.Outputs) > 0 {
 		return fault.Refuse("%s was compacted from %s; name another DUALRUN_OUTPUT or, if those files have moved here, set DUALRUN_REMOVED=drop", w.output.URI(w.folder), manifest.Input)
 	}
+	if w.noteGone(manifest) {
+		if err := w.writeManifest(ctx, manifest); err != nil && !errors.Is(err, storage.ErrConflict) {
+			return err
+		}
+		return w.readManifest(ctx) // for its new version, or what another run has written
+	}
 	w.manifest, w.committed, w.listed = manifest, []dataset.Contents{manifest.Contents}, manifest.Outputs
 	return w.compareInputs()
+}
+
+func (w *work) writeManifest(ctx context.Context, manifest *dataset.Manifest) error {
+	data, err := json.Marshal(manifest)
+	if err != nil {
+		return err
+	}
+	return w.output.Put(ctx, w.folder+dataset.ManifestName, data, w.manifestVersion)
 }
 
 // readLeftovers finds our files in the output, and the receipts of other tasks and of killed runs.

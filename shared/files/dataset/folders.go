@@ -46,12 +46,12 @@ func FolderOf(name string) string {
 
 // Folders lists a bucket. Each sub-folder is a table, and so are the files and the Hive partitions
 // beside them, and each of DMS's schema/table folders. Strays are the markers that belong to no table.
-func Folders(ctx context.Context, bucket storage.Bucket) (folders []Folder, strays int, err error) {
+func Folders(ctx context.Context, bucket storage.Bucket) (folders []Folder, strays []storage.Object, err error) {
 	all, err := storage.List(ctx, bucket, "")
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	} else if len(all) == 0 {
-		return nil, 0, fault.Refuse("%s does not exist or holds no files; check its name", bucket.URI(""))
+		return nil, nil, fault.Refuse("%s does not exist or holds no files; check its name", bucket.URI(""))
 	}
 	byPath := map[string][]storage.Object{}
 	for len(all) > 0 {
@@ -75,24 +75,30 @@ func Folders(ctx context.Context, bucket storage.Bucket) (folders []Folder, stra
 	taken := map[schema.Name]bool{}
 	for _, at := range slices.Backward(slices.Sorted(maps.Keys(byPath))) { // so that a sub-folder keeps its name
 		if !slices.ContainsFunc(byPath[at], func(o storage.Object) bool { return !isMarker(o) || isOurManifest(o) }) {
-			strays += len(byPath[at])
+			strays = append(strays, byPath[at]...)
 			continue
 		}
-		base := path.Base(bucket.URI(at))
-		name, err := schema.ParseName(base)
-		if err != nil || name.Project != "" {
-			name = schema.Name{Schema: DefaultSchema, Table: base}
-		}
-		if segments := strings.Split(at, "/"); len(segments) > 2 {
-			name = schema.Name{Schema: segments[len(segments)-3], Table: base}
-		}
-		for taken[name] {
-			name.Table += "_"
-		}
+		name := TableAt(bucket, at, taken)
 		folders, taken[name] = append(folders, Folder{name, at, byPath[at]}), true
 	}
 	slices.Reverse(folders)
 	return folders, strays, nil
+}
+
+// TableAt names the table in a folder, with a name that is not taken.
+func TableAt(bucket storage.Bucket, folder string, taken map[schema.Name]bool) schema.Name {
+	base := path.Base(bucket.URI(folder))
+	name, err := schema.ParseName(base)
+	if err != nil || name.Project != "" {
+		name = schema.Name{Schema: DefaultSchema, Table: base}
+	}
+	if segments := strings.Split(folder, "/"); len(segments) > 2 {
+		name = schema.Name{Schema: segments[len(segments)-3], Table: base}
+	}
+	for taken[name] {
+		name.Table += "_"
+	}
+	return name
 }
 
 func isHidden(segment string) bool {

@@ -1,0 +1,46 @@
+package compact
+
+import (
+	"context"
+	"slices"
+
+	"github.com/dualrun/dualrun/shared/files/dataset"
+	"github.com/dualrun/dualrun/shared/storage"
+	"github.com/dualrun/dualrun/shared/value/schema"
+)
+
+// listTables gives the input's tables, and those compacted from it that have no input left. It counts the markers that belong to none.
+func (c *compactor) listTables(ctx context.Context) (folders []dataset.Folder, skipped int, err error) {
+	folders, strays, err := dataset.Folders(ctx, c.input)
+	if err != nil {
+		return nil, 0, err
+	}
+	hasInputs, taken := map[string]bool{}, map[schema.Name]bool{}
+	for _, folder := range folders {
+		hasInputs[folder.FlatPath()], taken[folder.Table] = true, true
+	}
+	written, err := storage.List(ctx, c.output, "")
+	if err != nil {
+		return nil, 0, err
+	}
+	skipped = len(strays)
+	for _, object := range written {
+		at := dataset.FolderOf(object.Name)
+		if object.Name != at+dataset.ManifestName || hasInputs[at] {
+			continue
+		}
+		data, _, err := c.output.Get(ctx, object.Name)
+		if err != nil {
+			return nil, 0, err
+		}
+		// One that cannot be read is refused by whoever uses it.
+		if manifest, err := dataset.ParseManifest(data, ""); err != nil || manifest.Input != c.input.URI("") || len(manifest.Outputs) == 0 {
+			continue
+		}
+		markers := slices.DeleteFunc(slices.Clone(strays), func(stray storage.Object) bool { return dataset.FolderOf(stray.Name) != at })
+		name := dataset.TableAt(c.input, at, taken)
+		folders, taken[name] = append(folders, dataset.Folder{Table: name, Path: at, Objects: markers}), true
+		skipped -= len(markers)
+	}
+	return folders, skipped, nil
+}

@@ -12,8 +12,8 @@ import (
 // Each is paid for every table, and most in every cycle. Lower a figure when you can, and raise one only for a reason.
 var mostForThreeTables = map[string][7]int{ // jobs, calls, bytes scanned, writes, lists, reads, deletes
 	"inventory-dump":                 {0, 0, 0, 7, 1, 4, 1},
-	"compact-small-files":            {0, 0, 0, 13, 13, 22, 6},
-	"compact-small-files, unchanged": {0, 0, 0, 4, 13, 4, 3},
+	"compact-small-files":            {0, 0, 0, 13, 11, 22, 6},
+	"compact-small-files, unchanged": {0, 0, 0, 4, 11, 4, 3},
 	"load-history":                   {9, 54, 7920, 17, 8, 21, 6},
 	"load-history, unchanged":        {0, 15, 0, 4, 5, 11, 3},
 	"incremental-merge, unchanged":   {3, 24, 3960, 4, 5, 20, 3},

@@ -2,6 +2,7 @@ package compact
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/dualrun/dualrun/shared/files/dataset"
@@ -19,21 +20,23 @@ func (c *compactor) listTables(ctx context.Context) (folders []dataset.Folder, s
 	for _, folder := range folders {
 		hasInputs[folder.FlatPath()], taken[folder.Table] = true, true
 	}
-	written, err := storage.List(ctx, c.output, "")
+	atRoot, written, err := c.output.List(ctx, "", false)
 	if err != nil {
 		return nil, 0, err
 	}
+	if slices.ContainsFunc(atRoot, func(object storage.Object) bool { return object.Name == dataset.ManifestName }) {
+		written = append(written, "")
+	}
 	skipped = len(strays)
-	for _, object := range written {
-		at := dataset.FolderOf(object.Name)
-		if object.Name != at+dataset.ManifestName || hasInputs[at] {
+	for _, at := range written {
+		if hasInputs[at] || dataset.FolderOf(at) != at { // as of a partition
 			continue
 		}
-		data, _, err := c.output.Get(ctx, object.Name)
-		if err != nil {
+		data, _, err := c.output.Get(ctx, at+dataset.ManifestName)
+		if err != nil && !errors.Is(err, storage.ErrNotFound) {
 			return nil, 0, err
 		}
-		// One that cannot be read is refused by whoever uses it.
+		// One that is missing or damaged is refused by whoever reads the folder.
 		if manifest, err := dataset.ParseManifest(data, ""); err != nil || manifest.Input != c.input.URI("") || len(manifest.Outputs) == 0 {
 			continue
 		}

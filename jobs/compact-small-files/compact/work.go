@@ -114,20 +114,21 @@ func (w *work) writeManifest(ctx context.Context, manifest *dataset.Manifest) er
 // readLeftovers finds our files in the output, and the receipts of other tasks and of killed runs.
 func (w *work) readLeftovers(ctx context.Context) error {
 	listed, err := storage.List(ctx, w.output, w.folder)
+	if err != nil {
+		return err
+	}
+	var receipts []string
 	for _, object := range listed {
-		unfinished := strings.HasPrefix(path.Base(object.Name), storage.PartialPrefix) && !strings.Contains(object.Name, workFolder)
+		partial := strings.HasPrefix(path.Base(object.Name), storage.PartialPrefix)
+		if strings.HasPrefix(object.Name, w.folder+workFolder+"/receipts/") && !partial {
+			receipts = append(receipts, object.Name)
+		}
+		unfinished := partial && !strings.Contains(object.Name, workFolder)
 		if dataset.FolderOf(object.Name) == w.folder && (dataset.IsOutput(object.Name) || unfinished) {
 			w.present[strings.TrimPrefix(object.Name, w.folder)] = object
 		}
 	}
-	if err != nil {
-		return err
-	}
-	names, err := storage.Names(ctx, w.output, w.folder+workFolder+"/receipts")
-	if err != nil {
-		return err
-	}
-	return parallel.Each(ctx, parallelRequests, names, func(ctx context.Context, _ int, name string) error {
+	return parallel.Each(ctx, parallelRequests, receipts, func(ctx context.Context, _ int, name string) error {
 		receipt, err := storage.GetRecord[dataset.Contents](ctx, w.output, name)
 		if errors.Is(err, storage.ErrNotFound) || fault.IsRefusal(err) || err == nil && receipt.Table == nil { // its work is just done again
 			return nil

@@ -169,8 +169,9 @@ func TestATableWithNoInputLeftFollowsTheSameRules(t *testing.T) {
 	require.Contains(t, l.compact().Expect(5, "refused").Message, "a.csv has been emptied")
 	require.Len(t, l.glob("out/*/*.parquet"), 4)
 
+	require.NoError(t, os.CopyFS(l.path("out/backup"), os.DirFS(l.path("out/gone"))))
 	l.with("DUALRUN_REMOVED=drop").compact().Expect(0, "done")
-	require.Equal(t, "other theirs", l.Value("SELECT string_agg(parse_path(filename)[-2], ' ' ORDER BY filename) FROM 'out/*/*.parquet'"))
+	require.Equal(t, "backup other theirs", l.Value("SELECT string_agg(parse_path(filename)[-2], ' ' ORDER BY filename) FROM 'out/*/*.parquet'"))
 	l.compact().Expect(0, "unchanged")
 }
 

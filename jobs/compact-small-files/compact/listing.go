@@ -37,7 +37,7 @@ func (c *compactor) listTables(ctx context.Context) (folders []dataset.Folder, s
 			return nil, 0, err
 		}
 		// One that is missing or damaged is refused by whoever reads the folder.
-		if manifest, err := dataset.ParseManifest(data, ""); err != nil || manifest.Input != c.input.URI("") || len(manifest.Outputs) == 0 {
+		if manifest, err := dataset.ParseManifest(data, ""); err != nil || !c.cameFrom(manifest, at) {
 			continue
 		}
 		markers := slices.DeleteFunc(slices.Clone(strays), func(stray storage.Object) bool { return dataset.FolderOf(stray.Name) != at })
@@ -46,4 +46,11 @@ func (c *compactor) listTables(ctx context.Context) (folders []dataset.Folder, s
 		skipped -= len(markers)
 	}
 	return folders, skipped, nil
+}
+
+// cameFrom rules out a table of another input, and a copy that someone has made of an output folder.
+func (c *compactor) cameFrom(manifest *dataset.Manifest, folder string) bool {
+	return manifest.Input == c.input.URI("") && slices.ContainsFunc(manifest.Outputs, func(output dataset.Output) bool {
+		return slices.ContainsFunc(output.Inputs, func(input dataset.Input) bool { return dataset.FolderOf(input.Name) == folder })
+	})
 }
